@@ -1,0 +1,73 @@
+// Package text turns names from files and clouds into text that a terminal or
+// a shell cannot take for anything else.
+package text
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Safe spells out control characters, direction overrides and broken UTF-8.
+func Safe(s string) string {
+	if !strings.ContainsFunc(s, steers) {
+		return s
+	}
+	var b strings.Builder
+	for _, r := range s {
+		if steers(r) {
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+func steers(r rune) bool {
+	if r < utf8.RuneSelf {
+		return r < ' ' || r == 0x7f
+	}
+	return r == utf8.RuneError || unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
+}
+
+// Word quotes s, if it needs that, as one word for a POSIX shell.
+func Word(s string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:@,+="
+	if s != "" && s[0] != '=' && strings.Trim(s, plain) == "" {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
+
+// Count returns "1 cluster" or "2 clusters".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Nearest returns the candidate that s is most likely a slip for, or "" if none
+// comes close. A candidate that contains s counts as one slip away.
+func Nearest(s string, candidates []string) string {
+	s = strings.ToLower(s)
+	best, least := "", max(2, len(s)/2)+1
+	for _, c := range candidates {
+		lower := strings.ToLower(c)
+		d := levenshtein.ComputeDistance(s, lower)
+		if strings.Contains(lower, s) {
+			d = min(d, 1)
+		} else if first, _, ok := strings.Cut(lower, "."); ok {
+			d = min(d, levenshtein.ComputeDistance(s, first))
+		}
+		if d < least || d == least && len(c) < len(best) {
+			best, least = c, d
+		}
+	}
+	return best
+}

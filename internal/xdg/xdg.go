@@ -1,0 +1,65 @@
+// Package xdg locates kcm's own folders and writes private files in them.
+package xdg
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/natefinch/atomic"
+)
+
+// Config returns the folder of the settings.
+func Config() string { return dir("XDG_CONFIG_HOME", ".config") }
+
+// State returns the folder of revisions, pins and results.
+func State() string { return dir("XDG_STATE_HOME", ".local/state") }
+
+// Cache returns the folder of what can be deleted at any time.
+func Cache() string { return dir("XDG_CACHE_HOME", ".cache") }
+
+func dir(variable, fallback string) string {
+	if base := os.Getenv(variable); filepath.IsAbs(base) {
+		return filepath.Join(base, "kcm")
+	}
+	return filepath.Join(Home(), fallback, "kcm")
+}
+
+// Home returns the user's home folder. Where there is none, as in some CI
+// jobs, it is the working directory, which is also what kubectl falls back to.
+func Home() string {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		home, _ = os.Getwd()
+	}
+	return home
+}
+
+// Save replaces path atomically and flushes it. A new file is 0600 and a new
+// folder 0700.
+func Save(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return atomic.WriteFile(path, bytes.NewReader(data))
+}
+
+// SaveCache is [Save] without the flush, for data that a crash may take.
+func SaveCache(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	f, err := os.CreateTemp(filepath.Dir(path), ".tmp-")
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	if err = errors.Join(err, f.Close()); err == nil {
+		err = os.Rename(f.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(f.Name())
+	}
+	return err
+}
