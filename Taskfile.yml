@@ -1,0 +1,36 @@
+version: "3"
+
+tasks:
+  default:
+    silent: true
+    cmds:
+      - "{{shellQuote .TASK_EXE}} --list"
+
+  build:
+    desc: Build a static bin/kcm
+    env:
+      CGO_ENABLED: "0"
+    cmds:
+      - go build -trimpath -ldflags "-s -w" -o bin/kcm{{exeExt}} ./cmd/kcm
+
+  test:
+    desc: Run the tests; one whose program is missing skips and says why
+    cmds:
+      - go test {{.CLI_ARGS}} ./...
+
+  lint:
+    desc: Lint all code, tests included
+    cmds:
+      - golangci-lint run ./...
+      - go vet ./...
+
+  bench:
+    desc: Measure kcm against its speed targets
+    cmds:
+      - go run ./internal/bench {{.CLI_ARGS}}
+
+  demo:
+    desc: Try kcm against a local stand-in for AWS, in a scratch folder
+    interactive: true
+    cmds:
+      - go run ./internal/demo {{.CLI_ARGS}}
