@@ -1,0 +1,153 @@
+// Package yamledit changes values in a YAML or JSON file and leaves every other
+// byte alone: comments, order, indentation, quoting, line ends and encoding.
+//
+// It reads a file the way kubectl does. Only the first document counts, the
+// last of two equal keys wins, and a merge key overrides the keys above it.
+// An edit never reaches a second place through an anchor: the aliases get a
+// copy of the old value first.
+//
+// YAML has corners, such as a block scalar that ends a file, where an edit
+// beside a value changes that value. Callers must check the result.
+package yamledit
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+)
+
+const bom = "\xef\xbb\xbf"
+
+// A Doc is a parsed file and the edits made to it so far.
+type Doc struct {
+	src    []byte            // always UTF-8
+	utf16  encoding.Encoding // nil for a UTF-8 file
+	root   *Node
+	layout layout
+}
+
+// layout is how the file is written, for new text to follow.
+type layout struct {
+	eol       string
+	step      int // how far a mapping stands in from its key
+	dashStep  int // the same for a sequence; 0 in kubectl's files
+	json      bool
+	multiline bool // JSON with one member a line
+}
+
+// Text returns src as UTF-8. kubectl also reads UTF-16 with a byte order mark.
+func Text(src []byte) ([]byte, error) {
+	if enc := utf16Of(src); enc != nil {
+		return enc.NewDecoder().Bytes(src)
+	}
+	return src, nil
+}
+
+func utf16Of(src []byte) encoding.Encoding {
+	switch {
+	case bytes.HasPrefix(src, []byte("\xff\xfe")):
+		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
+	case bytes.HasPrefix(src, []byte("\xfe\xff")):
+		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
+	}
+	return nil
+}
+
+// Parse reads the first document of src.
+func Parse(src []byte) (*Doc, error) {
+	text, err := Text(src)
+	if err != nil {
+		return nil, err
+	}
+	d := &Doc{src: text, utf16: utf16Of(src), layout: layout{eol: "\n", dashStep: -1}}
+	if i := bytes.IndexAny(text, "\r\n"); i >= 0 && text[i] == '\r' {
+		d.layout.eol = "\r"
+		if bytes.HasPrefix(text[i:], []byte("\r\n")) {
+			d.layout.eol = "\r\n"
+		}
+	}
+
+	var tree yaml.Node
+	switch err := yaml.NewDecoder(bytes.NewReader(text)).Decode(&tree); {
+	case errors.Is(err, io.EOF):
+		d.root = &Node{sourced: true, plain: true, start: len(text), end: len(text)}
+	case err != nil:
+		return nil, err
+	default:
+		if d.root, err = locate(text, tree.Content[0], &d.layout); err != nil {
+			return nil, err
+		}
+	}
+	if d.root.flow && json.Valid(bytes.TrimPrefix(text, []byte(bom))) {
+		d.layout.json = true
+		if items := d.root.items; len(items) > 0 {
+			d.layout.multiline = bytes.ContainsAny(text[d.root.start:items[0].start], "\r\n")
+		}
+	}
+	if d.layout.step == 0 {
+		d.layout.step = 2
+	}
+	d.layout.dashStep = max(d.layout.dashStep, 0)
+	return d, nil
+}
+
+// Root returns the top node, for reading.
+func (d *Doc) Root() *Node { return d.root.resolve() }
+
+// Edit returns the top mapping, for changing. An empty file gets one.
+func (d *Doc) Edit() *Node { return d.root.open(Mapping) }
+
+// Rest returns what follows the first document's last value, as UTF-8.
+func (d *Doc) Rest() []byte { return d.src[d.root.end:] }
+
+// Bytes returns the file with the edits made.
+func (d *Doc) Bytes() ([]byte, error) {
+	r := renderer{src: d.src, layout: d.layout}
+	r.root(d.root)
+	out, err := r.apply()
+	if err != nil || d.utf16 == nil {
+		return out, err
+	}
+	return d.utf16.NewEncoder().Bytes(out)
+}
+
+// A Slot is the place of one scalar, which can be rewritten without parsing the
+// file again.
+type Slot struct {
+	Start, End int
+	Flow       bool
+}
+
+// Slot returns the place of a top-level key's value, if replacing those bytes
+// is all that [Node.Set] would do.
+func (d *Doc) Slot(key string) (Slot, bool) {
+	if d.utf16 != nil || d.root.kind != Mapping || d.root.irregular {
+		return Slot{}, false
+	}
+	it, inherited := d.root.find(key)
+	if it == nil || inherited {
+		return Slot{}, false
+	}
+	v := it.value
+	if v.kind != Scalar || v.target != nil || v.start != v.body || v.start == v.end || bytes.ContainsAny(d.src[v.start:v.end], "\r\n|>") {
+		return Slot{}, false
+	}
+	return Slot{v.start, v.end, d.root.flow}, true
+}
+
+// Fill returns the text that replaces the value old in the slot with value.
+func (s Slot) Fill(src []byte, old, value string) string {
+	var quote byte
+	if c := src[s.Start]; c == '"' || c == '\'' {
+		// Quotes that were a matter of taste stay; those the old value needed go.
+		if s.Flow || canBePlain(old, false) || s.End < len(src) && src[s.End] == '#' {
+			quote = c
+		}
+	}
+	return scalarText(value, quote, s.Flow)
+}
