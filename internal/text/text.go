@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
+
+	"kcm/internal/hint"
 )
 
 // Safe spells out control characters, direction overrides and broken UTF-8.
@@ -70,4 +72,16 @@ func Nearest(s string, candidates []string) string {
 		}
 	}
 	return best
+}
+
+// NoContext is the error for a name that is not among the contexts.
+func NoContext(name string, contexts []string) error {
+	err := fmt.Errorf("no context matches %q", name)
+	if len(contexts) == 0 {
+		return hint.With(err, `there are no contexts yet; run "kcm sync eks" or "kcm import FILE"`)
+	}
+	if near := Nearest(name, contexts); near != "" {
+		return hint.With(err, `the nearest is %q; run "kcm ls" to see them all`, near)
+	}
+	return hint.With(err, `run "kcm ls" to see them all`)
 }

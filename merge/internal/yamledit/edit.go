@@ -134,6 +134,9 @@ func (n *Node) Places() []Element {
 	return places
 }
 
+// Place returns the element at i, counting those that were removed too.
+func (n *Node) Place(i int) Element { return Element{n.items[i]} }
+
 // Value returns the element, for reading.
 func (e Element) Value() *Node { return e.it.value }
 

@@ -48,6 +48,9 @@ type item struct {
 	removed    bool
 }
 
+// New returns a new, empty mapping or sequence.
+func New(kind Kind) *Node { return &Node{kind: kind} }
+
 // String returns a new string.
 func String(s string) *Node { return &Node{text: s} }
 

@@ -102,8 +102,11 @@ func (d *Doc) Root() *Node { return d.root.resolve() }
 // Edit returns the top mapping, for changing. An empty file gets one.
 func (d *Doc) Edit() *Node { return d.root.open(Mapping) }
 
-// Rest returns what follows the first document's last value, as UTF-8.
-func (d *Doc) Rest() []byte { return d.src[d.root.end:] }
+// Split returns the file as UTF-8, cut after the first document's last value.
+func (d *Doc) Split() (head, rest []byte) { return d.src[:d.root.end], d.src[d.root.end:] }
+
+// Truncate drops the last n bytes of the rest.
+func (d *Doc) Truncate(n int) { d.src = d.src[:len(d.src)-n] }
 
 // Bytes returns the file with the edits made.
 func (d *Doc) Bytes() ([]byte, error) {

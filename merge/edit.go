@@ -1,0 +1,162 @@
+package merge
+
+import (
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/tools/clientcmd/api"
+
+	"kcm/internal/hint"
+)
+
+// Use makes name the current context.
+func (p *Plan) Use(name string) error {
+	if _, _, err := p.context(name); err != nil {
+		return err
+	}
+	if name == "" {
+		return errNoName
+	}
+	if p.Current() != name {
+		p.home().after.CurrentContext = name
+	}
+	return nil
+}
+
+var errNoName = hint.With(errors.New("a context's name cannot be empty"), "check the variable that the name came from")
+
+// Unset leaves kubectl with no current context. Every file is cleared, because
+// otherwise the next file's choice would take over.
+func (p *Plan) Unset() error {
+	p.unset()
+	return p.readable()
+}
+
+func (p *Plan) unset() {
+	for _, d := range p.docs {
+		d.after.CurrentContext = ""
+	}
+}
+
+// SetNamespace sets a context's namespace. An empty one removes it.
+func (p *Plan) SetNamespace(context, namespace string) error {
+	c, _, err := p.context(context)
+	if err != nil {
+		return err
+	}
+	c.Namespace = namespace
+	return CheckNamespace(namespace)
+}
+
+// CheckNamespace fails for a namespace that would make kubectl refuse its context.
+func CheckNamespace(namespace string) error {
+	if namespace != "" && len(validation.IsDNS1123Label(namespace)) > 0 {
+		return hint.With(fmt.Errorf("%q is not a valid namespace", namespace),
+			"use up to 63 lower-case letters, digits and hyphens, with a letter or digit at each end")
+	}
+	return nil
+}
+
+// Rename gives a context a free name. The current context follows.
+func (p *Plan) Rename(from, to string) error {
+	if _, _, err := p.context(from); err != nil || from == to {
+		return err
+	}
+	if err := p.renameContext(from, to); err != nil {
+		return err
+	}
+	p.report(Change{Action: Renamed, Context: to, Detail: "was " + from})
+	return nil
+}
+
+func (p *Plan) renameContext(from, to string) error {
+	switch {
+	case to == "":
+		return errNoName
+	case contexts.get(p, to) != nil:
+		return nameTaken(contexts.kind, to)
+	}
+	wasCurrent := p.Current() == from
+	contexts.rename(p, from, to)
+	for _, d := range p.docs {
+		// A later file's choice may mean its own context of that name.
+		if from != "" && d.after.CurrentContext == from && d.after.Contexts[from] == nil {
+			d.after.CurrentContext = to
+		}
+	}
+	if wasCurrent && from != "" {
+		return p.Use(to)
+	}
+	return nil
+}
+
+// Remove deletes contexts, with the clusters and users that no other context
+// needs. If the current context goes, none is current afterwards.
+func (p *Plan) Remove(names ...string) error {
+	needed := p.references()
+	for _, name := range names {
+		c, _, err := p.context(name)
+		if err != nil {
+			return err
+		}
+		p.report(Change{Action: Removed, Context: name, Detail: p.removeContext(name, c, needed)})
+	}
+	return nil
+}
+
+// removeContext keeps needed up to date, and returns what the user should know.
+func (p *Plan) removeContext(name string, c *api.Context, needed map[entryName]int) (note string) {
+	_, owner := contexts.find(p, name)
+	if name != "" && p.Current() == name {
+		p.unset()
+		note = "was the current context; none is set now"
+	} else if owner.after.CurrentContext == name {
+		owner.after.CurrentContext = ""
+	}
+	contexts.remove(p, name)
+	clusters.release(p, c.Cluster, needed)
+	users.release(p, c.AuthInfo, needed)
+	if _, d := contexts.find(p, name); d != nil {
+		note = joinNotes(note, "another context of this name, in "+d.Path+", now shows")
+	}
+	return note
+}
+
+func (l list[T]) release(p *Plan, name string, needed map[entryName]int) {
+	key := entryName{l.key, name}
+	if needed[key]--; needed[key] == 0 {
+		l.remove(p, name)
+	}
+}
+
+func joinNotes(a, b string) string {
+	if a == "" || b == "" {
+		return a + b
+	}
+	return a + "; " + b
+}
+
+// Put writes every entry of config under its own name, replacing what has that
+// name, as "kubectl config set-cluster" and its kin do. Paths must be absolute.
+func (p *Plan) Put(config *api.Config) error {
+	if err := p.readable(); err != nil {
+		return err
+	}
+	config = config.DeepCopy()
+	for name, c := range config.Clusters {
+		clusters.put(p, name, c)
+	}
+	for name, u := range config.AuthInfos {
+		users.put(p, name, u)
+	}
+	for _, name := range sortedKeys(config.Contexts) {
+		action := Updated
+		if contexts.get(p, name) == nil {
+			action = Added
+		}
+		contexts.put(p, name, config.Contexts[name])
+		p.report(Change{Action: action, Context: name})
+	}
+	return nil
+}

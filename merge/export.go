@@ -1,0 +1,125 @@
+package merge
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"k8s.io/client-go/tools/clientcmd/api"
+
+	"kcm/internal/hint"
+	"kcm/internal/secret"
+	"kcm/internal/text"
+	"kcm/merge/internal/kubeconfig"
+)
+
+// Export returns a kubeconfig that holds the named contexts of config and needs
+// no other file. It carries no marks. Without secrets it is safe to share: it
+// keeps how to log in, but no token, key, password or foreign extension.
+func Export(config *api.Config, names []string, secrets bool) (*api.Config, error) {
+	out := api.NewConfig()
+	for _, name := range names {
+		c := config.Contexts[name]
+		if c == nil {
+			return nil, text.NoContext(name, sortedKeys(config.Contexts))
+		}
+		if err := dangling(config, name); err != nil {
+			return nil, hint.With(err, `run "kcm doctor"`)
+		}
+		out.Contexts[name] = c.DeepCopy()
+		out.Clusters[c.Cluster] = config.Clusters[c.Cluster].DeepCopy()
+		if u := config.AuthInfos[c.AuthInfo]; u != nil && secrets {
+			out.AuthInfos[c.AuthInfo] = u.DeepCopy()
+		} else if u != nil {
+			out.AuthInfos[c.AuthInfo] = withoutSecrets(u)
+		}
+	}
+	if len(names) == 1 {
+		out.CurrentContext = names[0]
+	} else if slices.Contains(names, config.CurrentContext) {
+		out.CurrentContext = config.CurrentContext
+	}
+	stripMarks(out)
+	if !secrets {
+		for _, c := range out.Clusters {
+			c.Server, c.ProxyURL, c.Extensions = secret.URL(c.Server), secret.URL(c.ProxyURL), nil
+		}
+		for _, c := range out.Contexts {
+			c.Extensions = nil
+		}
+	}
+	return out, flatten(out)
+}
+
+// dangling fails if a context names a cluster or user that config lacks.
+func dangling(config *api.Config, name string) error {
+	c := config.Contexts[name]
+	if config.Clusters[c.Cluster] == nil {
+		return fmt.Errorf("context %q names cluster %q, which does not exist", name, c.Cluster)
+	}
+	if c.AuthInfo != "" && config.AuthInfos[c.AuthInfo] == nil {
+		return fmt.Errorf("context %q names user %q, which does not exist", name, c.AuthInfo)
+	}
+	return nil
+}
+
+func stripMarks(config *api.Config) {
+	for _, c := range config.Clusters {
+		delete(c.Extensions, kubeconfig.MarkName)
+	}
+	for _, u := range config.AuthInfos {
+		delete(u.Extensions, kubeconfig.MarkName)
+	}
+	for _, c := range config.Contexts {
+		delete(c.Extensions, kubeconfig.MarkName)
+	}
+}
+
+// flatten embeds the files that resolved entries name.
+func flatten(config *api.Config) error {
+	var failed error
+	embed := func(path *string, data *[]byte) {
+		if *path != "" && len(*data) == 0 && failed == nil {
+			*data, failed = readReferenced(*path)
+		}
+		*path = ""
+	}
+	for _, c := range config.Clusters {
+		embed(&c.CertificateAuthority, &c.CertificateAuthorityData)
+	}
+	for _, u := range config.AuthInfos {
+		embed(&u.ClientCertificate, &u.ClientCertificateData)
+		embed(&u.ClientKey, &u.ClientKeyData)
+		var token []byte
+		if embed(&u.TokenFile, &token); len(token) > 0 {
+			u.Token = strings.TrimSpace(string(token))
+		}
+	}
+	if failed != nil {
+		return hint.With(fmt.Errorf("cannot embed a file that the kubeconfig names: %w", failed), "put that file back, or correct the path")
+	}
+	return nil
+}
+
+// withoutSecrets returns what of a user may be shared.
+func withoutSecrets(u *api.AuthInfo) *api.AuthInfo {
+	u = u.DeepCopy()
+	out := &api.AuthInfo{Exec: u.Exec, AuthProvider: u.AuthProvider}
+	impersonationUnit.copy(out, u)
+	if p := out.AuthProvider; p != nil {
+		maps.DeleteFunc(p.Config, func(key, _ string) bool {
+			return !slices.Contains([]string{"apiserver-id", "client-id", "environment", "extra-scopes", "idp-certificate-authority-data", "idp-issuer-url", "tenant-id"}, key)
+		})
+	}
+	if e := out.Exec; e != nil {
+		e.Args = secret.Args(e.Args)
+		e.Env = slices.DeleteFunc(e.Env, func(v api.ExecEnvVar) bool { return !secret.Harmless(v.Name) })
+		// Where kcm is installed here says nothing about another machine.
+		if strings.TrimSuffix(filepath.Base(e.Command), ".exe") == "kcm" {
+			e.Command = "kcm"
+		}
+	}
+	return out
+}

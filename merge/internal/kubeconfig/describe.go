@@ -1,0 +1,57 @@
+package kubeconfig
+
+import (
+	"crypto/x509"
+	"encoding/pem"
+	"path/filepath"
+	"time"
+
+	"k8s.io/client-go/tools/clientcmd/api"
+)
+
+// Certificates returns the certificates in PEM data, leaving out what is not one.
+func Certificates(data []byte) []*x509.Certificate {
+	var certs []*x509.Certificate
+	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
+		if cert, err := x509.ParseCertificate(block.Bytes); err == nil {
+			certs = append(certs, cert)
+		}
+	}
+	return certs
+}
+
+// CAExpiry returns when the last authority of a bundle expires, or zero.
+func CAExpiry(data []byte) time.Time {
+	var last time.Time
+	for _, cert := range Certificates(data) {
+		if cert.NotAfter.After(last) {
+			last = cert.NotAfter
+		}
+	}
+	return last
+}
+
+// CertExpiry returns when the first certificate of a chain expires, or zero.
+func CertExpiry(data []byte) time.Time {
+	if certs := Certificates(data); len(certs) > 0 {
+		return certs[0].NotAfter
+	}
+	return time.Time{}
+}
+
+// Auth names the kind of credential that a user presents, or "" for none.
+func Auth(u *api.AuthInfo) string {
+	switch {
+	case u.Token != "" || u.TokenFile != "":
+		return "token"
+	case len(u.ClientCertificateData) > 0 || u.ClientCertificate != "":
+		return "certificate"
+	case u.Password != "":
+		return "password"
+	case u.Exec != nil:
+		return "exec " + filepath.Base(u.Exec.Command)
+	case u.AuthProvider != nil:
+		return "auth-provider " + u.AuthProvider.Name
+	}
+	return ""
+}

@@ -1,0 +1,71 @@
+// Package kubeconfig reads single kubeconfig files as kubectl does, and says
+// what is wrong with one in words that hold no secret.
+package kubeconfig
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/clientcmd/api"
+
+	"kcm/internal/hint"
+	"kcm/merge/internal/yamledit"
+)
+
+// MaxSize is the largest kubeconfig that kcm reads.
+const MaxSize = 64 << 20
+
+// TooLarge is the error for a file over [MaxSize].
+func TooLarge(path string) error {
+	return hint.With(fmt.Errorf("%s is larger than %d MiB", path, MaxSize>>20), "check that this is the kubeconfig you meant")
+}
+
+// Load reads data with kubectl's own code. The path is for messages.
+func Load(path string, data []byte) (*api.Config, error) {
+	if len(data) > MaxSize {
+		return nil, TooLarge(path)
+	}
+	// clientcmd counts aliases but not their size, so a small file can fill the memory.
+	if bytes.IndexByte(data, '*') >= 0 && bytes.IndexByte(data, '&') >= 0 {
+		if _, err := yamledit.Parse(data); errors.Is(err, yamledit.ErrRunaway) {
+			return nil, refusal(path, data)
+		}
+	}
+	config, err := clientcmd.Load(data)
+	if err != nil {
+		// Its errors can quote whole entries, tokens included, so none is passed on.
+		return nil, refusal(path, data)
+	}
+	return config, nil
+}
+
+// Unreadable is the error for a file that kubectl refuses.
+type Unreadable struct {
+	Path string
+	Problem
+}
+
+func (e *Unreadable) Error() string {
+	if e.Line == 0 {
+		return fmt.Sprintf("%s: %s", e.Path, e.Cause)
+	}
+	return fmt.Sprintf("%s: line %d: %s", e.Path, e.Line, e.Cause)
+}
+
+// Hint returns the remedy.
+func (e *Unreadable) Hint() string {
+	if e.Fixable() {
+		return e.Remedy + `, or run "kcm doctor --fix"`
+	}
+	return e.Remedy + `; "kcm undo" brings back the last version that kcm saw`
+}
+
+func refusal(path string, data []byte) error {
+	_, problems := Inspect(data)
+	if len(problems) == 0 {
+		return &Unreadable{path, Problem{Cause: "kubectl cannot read this file as a kubeconfig", Remedy: "check that it is the file you meant"}}
+	}
+	return &Unreadable{path, problems[0]}
+}

@@ -1,0 +1,150 @@
+package kubeconfig
+
+import (
+	"slices"
+	"strings"
+
+	"kcm/internal/secret"
+	"kcm/merge/internal/yamledit"
+)
+
+// public are the keys whose values may be shown. Any other value is hidden, so
+// that a secret in an unknown field or a foreign extension stays one.
+var public = []string{
+	"apiVersion", "as", "as-groups", "as-uid", "certificate-authority", "client-certificate", "client-key", "cluster",
+	"clusters", "colors", "command", "contexts", "current-context", "disable-compression", "insecure-skip-tls-verify",
+	"installHint", "interactiveMode", "kind", "name", "namespace", "preferences", "provideClusterInfo", "proxy-url",
+	"server", "tls-server-name", "tokenFile", "user", "username", "users",
+}
+
+// Redact returns the texts of two versions of a file with their secrets hidden.
+// A secret that only the second has reads differently, so a diff still shows it.
+func Redact(before, after []byte) (string, string) {
+	r := redactor{old: map[string]bool{}}
+	first := r.file(before)
+	r.second = true
+	return first, r.file(after)
+}
+
+type redactor struct {
+	old    map[string]bool
+	second bool
+}
+
+func (r *redactor) standIn(key, value, shown string) string {
+	if !r.second {
+		r.old[value] = true
+	}
+	if key == "certificate-authority-data" || key == "client-certificate-data" {
+		shown = "DATA+OMITTED"
+	}
+	if r.second && len(r.old) > 0 && !r.old[value] {
+		return shown + "-NEW"
+	}
+	return shown
+}
+
+func (r *redactor) file(data []byte) string {
+	data, _ = yamledit.Text(data)
+	doc, err := yamledit.Parse(data)
+	if err != nil || !doc.Root().Is(yamledit.Mapping) {
+		return r.lines(string(data))
+	}
+	if ignored, _ := Ignored(doc); ignored > 0 {
+		return r.lines(string(data))
+	}
+	r.mapping(doc.Edit())
+	out, err := doc.Bytes()
+	if err != nil {
+		return r.lines(string(data))
+	}
+	var b strings.Builder
+	for line := range strings.Lines(string(out)) {
+		if code, comment, ok := strings.Cut(line, "#"); ok {
+			line = code + "#" + secret.Text(comment)
+		}
+		b.WriteString(line)
+	}
+	return b.String()
+}
+
+func (r *redactor) mapping(n *yamledit.Node) {
+	var keys []string
+	for key := range n.Pairs() {
+		keys = append(keys, key.Text())
+	}
+	name := n.Get("name").Text()
+	for i, key := range keys {
+		if slices.Contains(keys[:i], key) {
+			n.DropOverridden(key)
+			continue
+		}
+		switch v := n.Get(key); {
+		case key == "extension" && name == MarkName, key == "value" && secret.Harmless(name):
+		case v.Is(yamledit.Mapping):
+			r.mapping(n.Edit(key, yamledit.Mapping))
+		case v.Is(yamledit.Sequence):
+			r.sequence(key, n.Edit(key, yamledit.Sequence))
+		default:
+			r.scalar(key, v, func(with *yamledit.Node) { n.Set(key, with) })
+		}
+	}
+}
+
+func (r *redactor) sequence(key string, n *yamledit.Node) {
+	var args []string
+	for _, element := range n.Elements() {
+		args = append(args, element.Text())
+	}
+	if key == "args" {
+		args = secret.Args(args)
+	}
+	for i, place := range n.Places() {
+		switch v := place.Value(); {
+		case v.Is(yamledit.Mapping):
+			r.mapping(place.Edit(yamledit.Mapping))
+		case v.Is(yamledit.Sequence):
+			r.sequence("", place.Edit(yamledit.Sequence))
+		case key != "args":
+			r.scalar(key, v, place.Set)
+		case args[i] != v.Text():
+			place.Set(yamledit.String(r.standIn(key, v.Text(), args[i])))
+		}
+	}
+}
+
+func (r *redactor) scalar(key string, v *yamledit.Node, set func(*yamledit.Node)) {
+	switch text := v.Text(); {
+	case v.Null() || text == "":
+	case !slices.Contains(public, key):
+		set(yamledit.String(r.standIn(key, text, secret.Hidden)))
+	case (key == "server" || key == "proxy-url") && secret.URL(text) != text:
+		set(yamledit.String(secret.Text(text)))
+	}
+}
+
+// lines hides secrets in text that cannot be followed as one document. A line
+// keeps its value only if that is a single word behind a public key.
+func (r *redactor) lines(text string) string {
+	var b strings.Builder
+	for line := range strings.Lines(text) {
+		line = strings.TrimRight(line, " \r\n")
+		body := strings.TrimLeft(line, " \t-#")
+		b.WriteString(line[:len(line)-len(body)])
+		key, value, isPair := strings.Cut(body+" ", ": ")
+		value = strings.TrimSpace(value)
+		switch {
+		case strings.Trim(body, "{}[],") == "":
+			b.WriteString(body)
+		case !isPair || strings.ContainsAny(key, " {[,"):
+			b.WriteString(r.standIn("", body, secret.Hidden))
+		case value == "" || slices.Contains(public, strings.Trim(key, `"`)) && !strings.ContainsAny(strings.TrimSuffix(value, ","), " ,:") ||
+			strings.Trim(key, `"`) == "server" && !strings.Contains(value, " "):
+			b.WriteString(secret.Text(body))
+		default:
+			b.WriteString(key + ": " + r.standIn(key, value, secret.Hidden))
+		}
+		b.WriteByte('\n')
+	}
+	return b.String()
+}
