@@ -1,0 +1,22 @@
+// Package aks discovers clusters.
+package aks
+
+import (
+	"context"
+	"errors"
+
+	"kcm/merge"
+)
+
+// A Provider discovers clusters.
+type Provider struct {
+	Subscriptions    []string
+	AllSubscriptions bool
+	Login            string
+}
+
+// Validate reports options that are malformed.
+func (p Provider) Validate() error { return nil }
+
+// Discover is not implemented yet.
+func (p Provider) Discover(context.Context, func(merge.Listing)) error { return errors.ErrUnsupported }

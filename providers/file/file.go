@@ -1,0 +1,20 @@
+// Package file discovers clusters.
+package file
+
+import (
+	"context"
+	"errors"
+
+	"kcm/merge"
+)
+
+// A Provider discovers clusters.
+type Provider struct {
+	Globs, Targets []string
+}
+
+// Validate reports options that are malformed.
+func (p Provider) Validate() error { return nil }
+
+// Discover is not implemented yet.
+func (p Provider) Discover(context.Context, func(merge.Listing)) error { return errors.ErrUnsupported }
