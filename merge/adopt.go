@@ -5,7 +5,7 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"kcm/merge/internal/kubeconfig"
+	"kcm/internal/kubeconfig"
 )
 
 // twins returns the unmarked contexts that reach w's cluster through w's identity.

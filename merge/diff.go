@@ -6,8 +6,8 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"k8s.io/client-go/tools/clientcmd/api"
 
+	"kcm/internal/kubeconfig"
 	"kcm/internal/text"
-	"kcm/merge/internal/kubeconfig"
 )
 
 // Diff returns the write as a unified diff, with secrets hidden and control

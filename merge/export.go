@@ -10,9 +10,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/hint"
+	"kcm/internal/kubeconfig"
 	"kcm/internal/secret"
 	"kcm/internal/text"
-	"kcm/merge/internal/kubeconfig"
 )
 
 // Export returns a kubeconfig that holds the named contexts of config and needs
@@ -82,7 +82,7 @@ func flatten(config *api.Config) error {
 	var failed error
 	embed := func(path *string, data *[]byte) {
 		if *path != "" && len(*data) == 0 && failed == nil {
-			*data, failed = readReferenced(*path)
+			*data, failed = kubeconfig.ReadReferenced(*path)
 		}
 		*path = ""
 	}

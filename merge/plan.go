@@ -19,8 +19,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/hint"
+	"kcm/internal/kubeconfig"
 	"kcm/internal/text"
-	"kcm/merge/internal/kubeconfig"
 )
 
 // A File is a kubeconfig's path and content.
@@ -80,6 +80,8 @@ const (
 	Exists Action = "exists"
 	// Gone: the cluster no longer exists, and its context is still there.
 	Gone Action = "gone"
+	// Repaired: a fault in a file was mended. The change names no context.
+	Repaired Action = "repaired"
 	// Refused: the context could not be written.
 	Refused Action = "refused"
 )
@@ -92,6 +94,8 @@ type Change struct {
 	ID     string `json:"id,omitempty"`
 	Detail string `json:"detail,omitempty"`
 	Hint   string `json:"hint,omitempty"`
+	// Exec is the command that an imported context makes kubectl run, without secrets.
+	Exec string `json:"exec,omitempty"`
 }
 
 // A Plan is a change to a list of kubeconfig files, built up by its methods.
@@ -113,7 +117,7 @@ type document struct {
 type entryName struct{ list, name string }
 
 // NewPlan starts a plan on at least one file, given in the order of KUBECONFIG.
-// A file that kubectl refuses fails every method but Restore, Check and Repair.
+// A file that kubectl refuses fails every method but Restore and Repair.
 func NewPlan(files []File) *Plan {
 	p := &Plan{}
 	for _, f := range files {

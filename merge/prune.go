@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"kcm/merge/internal/kubeconfig"
+	"kcm/internal/kubeconfig"
 )
 
 // suspicious is how many contexts a source may lose at once when it lists no

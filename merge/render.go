@@ -9,8 +9,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/hint"
-	"kcm/merge/internal/kubeconfig"
-	"kcm/merge/internal/yamledit"
+	"kcm/internal/kubeconfig"
+	"kcm/internal/yamledit"
 )
 
 // render makes in the text the edits that turn before into after.

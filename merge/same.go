@@ -4,13 +4,12 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
-	"os"
 	"slices"
 	"strings"
 
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"kcm/merge/internal/kubeconfig"
+	"kcm/internal/kubeconfig"
 )
 
 // content returns embedded data, or else that of the file, or else the path itself.
@@ -18,24 +17,10 @@ func content(data []byte, path string) []byte {
 	if len(data) > 0 || path == "" {
 		return bytes.TrimSpace(data)
 	}
-	if data, err := readReferenced(path); err == nil {
+	if data, err := kubeconfig.ReadReferenced(path); err == nil {
 		return bytes.TrimSpace(data)
 	}
 	return []byte(path)
-}
-
-// readReferenced reads a certificate, key or token that an entry names.
-func readReferenced(path string) ([]byte, error) {
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, &os.PathError{Op: "read", Path: path, Err: os.ErrInvalid}
-	case info.Size() > kubeconfig.MaxSize:
-		return nil, kubeconfig.TooLarge(path)
-	}
-	return os.ReadFile(path)
 }
 
 // sameCluster compares two resolved entries. Every k3s file names the same

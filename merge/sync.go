@@ -10,7 +10,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/hint"
-	"kcm/merge/internal/kubeconfig"
+	"kcm/internal/kubeconfig"
+	"kcm/internal/text"
 )
 
 // A Batch is what one source found, and how to merge it.
@@ -247,15 +248,7 @@ func (l list[T]) taken(p *Plan, name string, needed map[entryName]int) bool {
 }
 
 func (l list[T]) freeName(p *Plan, name string, needed map[entryName]int) string {
-	return firstFree(name, func(name string) bool { return l.taken(p, name, needed) })
-}
-
-func firstFree(name string, taken func(string) bool) string {
-	free := name
-	for i := 2; taken(free); i++ {
-		free = fmt.Sprintf("%s-%d", name, i)
-	}
-	return free
+	return text.FirstFree(name, func(name string) bool { return l.taken(p, name, needed) })
 }
 
 // claim records that one more source lists a cluster that is already merged.

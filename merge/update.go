@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"kcm/merge/internal/kubeconfig"
+	"kcm/internal/kubeconfig"
 )
 
 // update merges a cluster into each context that carries its mark. There are

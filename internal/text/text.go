@@ -54,6 +54,32 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
+// FirstFree returns name, or else the first of name-2, name-3... that is not taken.
+func FirstFree(name string, taken func(string) bool) string {
+	free := name
+	for i := 2; taken(free); i++ {
+		free = fmt.Sprintf("%s-%d", name, i)
+	}
+	return free
+}
+
+// List joins up to limit names, and counts the rest.
+func List(names []string, limit int) string {
+	if len(names) <= limit {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
+}
+
+// Line joins words into a command line for a POSIX shell.
+func Line(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = Word(word)
+	}
+	return strings.Join(quoted, " ")
+}
+
 // Nearest returns the candidate that s is most likely a slip for, or "" if none
 // comes close. A candidate that contains s counts as one slip away.
 func Nearest(s string, candidates []string) string {

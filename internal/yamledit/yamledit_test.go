@@ -96,7 +96,7 @@ var corners = regexp.MustCompile(`[|>!?\x{85}\x{2028}\x{2029}]|(?s:.)\x{feff}`)
 // FuzzEdit makes the same edit to the text and to the decoded value, and reads
 // the text back with kubectl's YAML library.
 func FuzzEdit(f *testing.F) {
-	samples, _ := filepath.Glob("../../../testdata/kubeconfigs/*.[jy]*")
+	samples, _ := filepath.Glob("../../testdata/kubeconfigs/*.[jy]*")
 	for i, path := range samples {
 		data, err := os.ReadFile(path)
 		if err != nil {

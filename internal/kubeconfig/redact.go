@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"kcm/internal/secret"
-	"kcm/merge/internal/yamledit"
+	"kcm/internal/yamledit"
 )
 
 // public are the keys whose values may be shown. Any other value is hidden, so

@@ -9,6 +9,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 )
 
+// RetiredExec is the exec protocol that kubectl loads but has refused to use since 1.24.
+const RetiredExec = "client.authentication.k8s.io/v1alpha1"
+
 // Certificates returns the certificates in PEM data, leaving out what is not one.
 func Certificates(data []byte) []*x509.Certificate {
 	var certs []*x509.Certificate

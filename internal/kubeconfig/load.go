@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/hint"
-	"kcm/merge/internal/yamledit"
+	"kcm/internal/yamledit"
 )
 
 // MaxSize is the largest kubeconfig that kcm reads.

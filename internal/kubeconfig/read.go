@@ -1,0 +1,114 @@
+package kubeconfig
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"kcm/internal/hint"
+	"kcm/internal/xdg"
+)
+
+// Paths returns the files that kubectl reads for a value of KUBECONFIG. They are
+// absolute, and a file that is named twice, in any spelling, counts once.
+func Paths(list string) []string {
+	var paths, targets []string
+	for _, path := range filepath.SplitList(list) {
+		if path == "" {
+			continue
+		}
+		if abs, err := filepath.Abs(path); err == nil {
+			path = abs
+		}
+		if target := Target(path); !slices.Contains(targets, target) {
+			paths, targets = append(paths, path), append(targets, target)
+		}
+	}
+	if len(paths) == 0 {
+		return []string{filepath.Join(xdg.Home(), ".kube", "config")}
+	}
+	return paths
+}
+
+// Target follows the links in an absolute path, also to a file that does not
+// exist yet.
+func Target(path string) string {
+	for range 40 {
+		if target, err := filepath.EvalSymlinks(path); err == nil {
+			return target
+		}
+		dir := filepath.Dir(path)
+		if dir == path {
+			break
+		}
+		dir = Target(dir)
+		link, err := os.Readlink(path)
+		if err != nil {
+			return filepath.Join(dir, filepath.Base(path))
+		}
+		if path = link; !filepath.IsAbs(link) {
+			path = filepath.Join(dir, link)
+		}
+		if _, err := os.Stat(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			break // a loop of links
+		}
+	}
+	return path
+}
+
+// Open opens a kubeconfig. A missing one gives an error that is [fs.ErrNotExist].
+func Open(path string) (*os.File, fs.FileInfo, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, nil, hint.With(err, "check the path and its permissions")
+	}
+	info, err := f.Stat()
+	switch {
+	case err != nil:
+	case info.IsDir():
+		err = hint.With(fmt.Errorf("%s is a folder", path), "name a kubeconfig file inside it")
+	case info.Size() > MaxSize:
+		err = TooLarge(path)
+	default:
+		return f, info, nil
+	}
+	return nil, nil, errors.Join(err, f.Close())
+}
+
+// Read returns a kubeconfig's bytes, with the errors of [Open].
+func Read(path string) ([]byte, error) {
+	f, info, err := Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return ReadAll(f, path, info.Size())
+}
+
+// ReadAll reads up to [MaxSize] bytes, and expects about size.
+func ReadAll(r io.Reader, name string, size int64) ([]byte, error) {
+	buf := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	if _, err := buf.ReadFrom(io.LimitReader(r, MaxSize+1)); err != nil {
+		return nil, err
+	}
+	if buf.Len() > MaxSize {
+		return nil, TooLarge(name)
+	}
+	return buf.Bytes(), nil
+}
+
+// ReadReferenced reads a certificate, key or token that an entry names. It does
+// not wait on a pipe or a device.
+func ReadReferenced(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err != nil {
+		return nil, err
+	} else if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", path)
+	}
+	return Read(path)
+}

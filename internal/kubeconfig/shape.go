@@ -1,0 +1,59 @@
+package kubeconfig
+
+import (
+	"bytes"
+	"encoding/hex"
+
+	"github.com/zeebo/xxh3"
+
+	"kcm/internal/yamledit"
+)
+
+// OnlySwitched reports whether two versions of a file are both readable and
+// differ in nothing but the current context and namespaces.
+func OnlySwitched(a, b []byte) bool {
+	x, y := withoutSwitches(a), withoutSwitches(b)
+	if x == nil || y == nil || !bytes.Equal(x, y) {
+		return false
+	}
+	_, errA := Load("", a)
+	_, errB := Load("", b)
+	return errA == nil && errB == nil
+}
+
+func withoutSwitches(data []byte) []byte {
+	doc, err := yamledit.Parse(data)
+	if err != nil || !doc.Root().Is(yamledit.Mapping) {
+		return nil
+	}
+	root := doc.Edit()
+	root.Delete("current-context")
+	if root.Get("contexts").Is(yamledit.Sequence) {
+		for _, place := range root.Edit("contexts", yamledit.Sequence).Places() {
+			if place.Value().Get("context").Is(yamledit.Mapping) {
+				place.Edit(yamledit.Mapping).Edit("context", yamledit.Mapping).Delete("namespace")
+			}
+		}
+	}
+	out, _ := doc.Bytes()
+	return out
+}
+
+// Outline hashes a file without the lines that a switch may change. It needs no
+// parsing, so it is a cheap first guess at [OnlySwitched].
+func Outline(data []byte) string {
+	data, _ = yamledit.Text(data)
+	h := xxh3.New()
+	for line := range bytes.Lines(data) {
+		if !bytes.Contains(line, []byte("current-context")) && !bytes.Contains(line, []byte("namespace")) {
+			_, _ = h.Write(bytes.TrimRight(line, ",\r\n")) // a hash cannot fail
+		}
+	}
+	return hex.EncodeToString(h.Sum(nil))
+}
+
+// Hash names a file's content, or a path.
+func Hash(data []byte) string {
+	sum := xxh3.Hash128(data).Bytes()
+	return hex.EncodeToString(sum[:])
+}
