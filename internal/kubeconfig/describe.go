@@ -58,3 +58,12 @@ func Auth(u *api.AuthInfo) string {
 	}
 	return ""
 }
+
+// Fingerprint tells clusters apart, whatever their entries are called. A synced
+// cluster keeps its own when the provider renews its authority or its address.
+func Fingerprint(c *api.Cluster) string {
+	if m := ReadMark(c.Extensions); m != nil {
+		return Hash([]byte(m.ID))[:16]
+	}
+	return Hash(append([]byte(c.Server+"\n"+c.CertificateAuthority+"\n"), c.CertificateAuthorityData...))[:16]
+}

@@ -17,7 +17,7 @@ import (
 // Paths returns the files that kubectl reads for a value of KUBECONFIG. They are
 // absolute, and a file that is named twice, in any spelling, counts once.
 func Paths(list string) []string {
-	var paths, targets []string
+	var paths []string
 	for _, path := range filepath.SplitList(list) {
 		if path == "" {
 			continue
@@ -25,8 +25,8 @@ func Paths(list string) []string {
 		if abs, err := filepath.Abs(path); err == nil {
 			path = abs
 		}
-		if target := Target(path); !slices.Contains(targets, target) {
-			paths, targets = append(paths, path), append(targets, target)
+		if !slices.ContainsFunc(paths, func(other string) bool { return Target(other) == Target(path) }) {
+			paths = append(paths, path)
 		}
 	}
 	if len(paths) == 0 {

@@ -1,0 +1,104 @@
+package index
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/zeebo/xxh3"
+	"k8s.io/client-go/tools/clientcmd/api"
+
+	"kcm/internal/kubeconfig"
+	"kcm/internal/secret"
+	"kcm/internal/yamledit"
+)
+
+// build parses a file and returns its index, with the body's bytes.
+func build(path string, data []byte) (*File, []byte, error) {
+	f := &File{Path: path, header: header{content: xxh3.Hash128(data), size: int64(len(data))}}
+	var (
+		positions sync.WaitGroup
+		slotText  string
+	)
+	positions.Go(func() {
+		f.outline = kubeconfig.Outline(data)
+		if doc, err := yamledit.Parse(data); err == nil {
+			f.slot, _ = doc.Slot("current-context")
+			slotText = doc.Root().Get("current-context").Text()
+		}
+	})
+	config, err := kubeconfig.Load(path, data)
+	if err != nil {
+		positions.Wait()
+		return nil, nil, err
+	}
+	var w writer
+	w.text(encodeTable(config.Contexts, encodeContext), encodeTable(config.Clusters, encodeCluster), encodeTable(config.AuthInfos, encodeUser))
+	positions.Wait()
+
+	// kubectl's reading is the truth, so the slot counts only if both agree.
+	if f.current = config.CurrentContext; slotText != f.current {
+		f.slot = yamledit.Slot{}
+	}
+	f.body, f.bodySize, f.bodySum = decodeBody(w), len(w), xxh3.Hash(w)
+	return f, w, nil
+}
+
+func encodeTable[T any](entries map[string]*T, encode func(*writer, *T)) string {
+	var all, one writer
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		one = one[:0]
+		encode(&one, entries[name])
+		all.text(name, string(one))
+	}
+	return string(all)
+}
+
+func encodeContext(w *writer, c *api.Context) {
+	foreign := len(c.Extensions)
+	if _, marked := c.Extensions[kubeconfig.MarkName]; marked {
+		foreign--
+	}
+	m := cmp.Or(kubeconfig.ReadMark(c.Extensions), &kubeconfig.Mark{})
+	w.number(uint64(foreign))
+	w.text(c.Cluster, c.AuthInfo, c.Namespace, m.Provider, m.Scope, m.ID, m.Identity)
+	w.pairs(m.Facts)
+	w.pairs(m.Tags)
+}
+
+func decodeContext(name string, r reader, file string) Entry {
+	e := Entry{Extended: r.number() > 0}
+	e.Name, e.File = name, file
+	for _, field := range []*string{&e.Cluster, &e.User, &e.Namespace, &e.Provider, &e.Scope, &e.ID, &e.Identity} {
+		*field = r.text()
+	}
+	e.Facts, e.Tags = r.pairs(), r.pairs()
+	return e
+}
+
+func encodeCluster(w *writer, c *api.Cluster) {
+	w.text(secret.URL(c.Server), kubeconfig.Fingerprint(c))
+	w.time(kubeconfig.CAExpiry(c.CertificateAuthorityData))
+}
+
+func (e *Entry) decodeCluster(r reader) {
+	e.Server, e.Fingerprint, e.CAExpiry = r.text(), r.text(), r.time()
+}
+
+func encodeUser(w *writer, u *api.AuthInfo) {
+	w.text(kubeconfig.Auth(u))
+	w.time(kubeconfig.CertExpiry(u.ClientCertificateData))
+}
+
+func (e *Entry) decodeUser(r reader) { e.Auth, e.CertExpiry = r.text(), r.time() }
+
+func (w *writer) time(t time.Time) { w.number(uint64(max(t.Unix(), 0))) }
+
+func (r *reader) time() time.Time {
+	if seconds := r.number(); seconds > 0 {
+		return time.Unix(int64(seconds), 0).UTC()
+	}
+	return time.Time{}
+}

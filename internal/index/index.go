@@ -1,0 +1,142 @@
+// Package index answers questions about kubeconfig files without parsing them.
+//
+// For each file it caches names, display facts and the position of the current
+// context, and no secret. Every use hashes the whole file and compares that with
+// the cache, so the answer is never stale, whatever the file's size and time say.
+// A damaged or missing cache is rebuilt.
+package index
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"kcm/internal/kubeconfig"
+	"kcm/internal/xdg"
+)
+
+// A File is the index of one kubeconfig.
+type File struct {
+	Path    string
+	Missing bool
+
+	header
+	body *body // nil until needed
+}
+
+// Current returns the file's own current-context.
+func (f *File) Current() string { return f.current }
+
+// Outline returns the file's [kubeconfig.Outline].
+func (f *File) Outline() string { return f.outline }
+
+func cachePath(path string) string {
+	return filepath.Join(xdg.Cache(), "index", kubeconfig.Hash([]byte(path)))
+}
+
+// Open returns the index of the file at an absolute path, which may be missing.
+func Open(path string) (*File, error) {
+	in, info, err := kubeconfig.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return &File{Path: path, Missing: true, body: &body{}}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	if !info.Mode().IsRegular() {
+		// A pipe can be read only once, and never comes again.
+		data, err := kubeconfig.ReadAll(in, path, 0)
+		if err != nil {
+			return nil, err
+		}
+		f, _, err := build(path, data)
+		return f, err
+	}
+	if h, ok := readHeader(cachePath(path)); ok && h.size == info.Size() {
+		// One small buffer, used again and again, costs less than memory for the whole file.
+		sum := xxh3.New()
+		if _, err := io.CopyBuffer(sum, io.LimitReader(in, h.size+1), make([]byte, min(h.size+1, 64<<10))); err == nil && sum.Sum128() == h.content {
+			return &File{Path: path, header: h}, nil
+		}
+	}
+	return rebuild(path)
+}
+
+// Of returns the index of a file whose content the caller has just read.
+func Of(path string, data []byte) (*File, error) {
+	if h, ok := readHeader(cachePath(path)); ok && h.content == xxh3.Hash128(data) {
+		return &File{Path: path, header: h}, nil
+	}
+	return buildAndSave(path, data)
+}
+
+func rebuild(path string) (*File, error) {
+	data, err := kubeconfig.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return buildAndSave(path, data)
+}
+
+func buildAndSave(path string, data []byte) (*File, error) {
+	f, encoded, err := build(path, data)
+	if err != nil {
+		return nil, err
+	}
+	// Without a cache kcm is only slower, so failing to write one is no error.
+	if head, ok := f.encode(); ok && xdg.SaveCache(cachePath(path), append(head, encoded...)) == nil {
+		dropUnused(filepath.Dir(cachePath(path)))
+	}
+	return f, nil
+}
+
+// dropUnused keeps the indexes of short-lived kubeconfigs from piling up.
+func dropUnused(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > 30*24*time.Hour {
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
+}
+
+// load makes the body available. If the cache has gone bad or moved on since the
+// header was read, the whole index is made anew.
+func (f *File) load() error {
+	if f.body != nil {
+		return nil
+	}
+	if f.body = readBody(cachePath(f.Path), f.header); f.body != nil {
+		return nil
+	}
+	fresh, err := rebuild(f.Path)
+	if err == nil {
+		*f = *fresh
+	}
+	return err
+}
+
+// Switch returns the pieces of data with another current context, and a function
+// to call once they are on disk. It returns nil if that takes a real edit.
+func (f *File) Switch(data []byte, name string) (pieces [][]byte, written func()) {
+	if f.slot.End == 0 || int64(len(data)) != f.size {
+		return nil, nil
+	}
+	value := f.slot.Fill(data, f.current, name)
+	pieces = [][]byte{data[:f.slot.Start], []byte(value), data[f.slot.End:]}
+	return pieces, func() {
+		next, sum := f.header, xxh3.New()
+		for _, piece := range pieces {
+			_, _ = sum.Write(piece) // a hash cannot fail
+		}
+		next.content, next.current = sum.Sum128(), name
+		next.size += int64(len(value) - (f.slot.End - f.slot.Start))
+		next.slot.End = f.slot.Start + len(value)
+		writeHeader(cachePath(f.Path), next)
+	}
+}

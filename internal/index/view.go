@@ -1,0 +1,141 @@
+package index
+
+import (
+	"slices"
+	"strings"
+
+	"kcm/internal/text"
+	"kcm/merge"
+)
+
+// A View is a list of files, merged as kubectl merges them: the first to hold a
+// name wins.
+type View []*File
+
+// An Entry is a context with what kcm knows of its cluster and user.
+type Entry struct {
+	merge.Context
+	// Fingerprint is that of the cluster, or "" if there is no such cluster.
+	Fingerprint string
+	// Extended says that the context has other tools' extensions. The index
+	// leaves them out, because they may hold secrets.
+	Extended bool
+}
+
+// Load returns the view of the files at absolute paths.
+func Load(paths []string) (View, error) {
+	v := make(View, len(paths))
+	for i, path := range paths {
+		var err error
+		if v[i], err = Open(path); err != nil {
+			return nil, err
+		}
+	}
+	return v, nil
+}
+
+// Current returns the name of the current context, or "".
+func (v View) Current() string {
+	for _, f := range v {
+		if f.current != "" {
+			return f.current
+		}
+	}
+	return ""
+}
+
+func (v View) load() error {
+	for _, f := range v {
+		if err := f.load(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Names returns the names of the contexts, sorted.
+func (v View) Names() ([]string, error) {
+	if err := v.load(); err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, f := range v {
+		for name := range f.body.contexts.all {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
+
+// Find returns a context, and whether there is one of that name.
+func (v View) Find(name string) (Entry, bool, error) {
+	if err := v.load(); err != nil {
+		return Entry{}, false, err
+	}
+	for _, f := range v {
+		if record, ok := f.body.contexts.find(name); ok {
+			e := decodeContext(name, record, f.Path)
+			e.Current = name != "" && name == v.Current()
+			return e, true, v.Resolve(&e)
+		}
+	}
+	return Entry{}, false, nil
+}
+
+// Need is [View.Find] that fails, naming the nearest, if there is no such context.
+func (v View) Need(name string) (Entry, error) {
+	e, ok, err := v.Find(name)
+	if err != nil || ok {
+		return e, err
+	}
+	names, _ := v.Names() // Find has loaded all that this needs
+	return e, text.NoContext(name, names)
+}
+
+// Resolve fills in e from the cluster and user that it names.
+func (v View) Resolve(e *Entry) error {
+	if err := v.load(); err != nil {
+		return err
+	}
+	for _, f := range slices.Backward(v) {
+		if record, ok := f.body.clusters.find(e.Cluster); ok {
+			e.decodeCluster(record)
+		}
+		if record, ok := f.body.users.find(e.User); ok {
+			e.decodeUser(record)
+		}
+	}
+	return nil
+}
+
+// Contexts returns every context, sorted by name.
+func (v View) Contexts() ([]merge.Context, error) {
+	if err := v.load(); err != nil {
+		return nil, err
+	}
+	clusters, users := map[string]reader{}, map[string]reader{}
+	for _, f := range slices.Backward(v) {
+		for name, record := range f.body.clusters.all {
+			clusters[name] = record
+		}
+		for name, record := range f.body.users.all {
+			users[name] = record
+		}
+	}
+	all, current := make([]merge.Context, 0, len(clusters)), v.Current()
+	for _, f := range v {
+		for name, record := range f.body.contexts.all {
+			e := decodeContext(name, record, f.Path)
+			e.Current = name != "" && name == current
+			e.decodeCluster(clusters[e.Cluster])
+			e.decodeUser(users[e.User])
+			all = append(all, e.Context)
+		}
+	}
+	if len(v) > 1 {
+		slices.SortStableFunc(all, func(a, b merge.Context) int { return strings.Compare(a.Name, b.Name) })
+		all = slices.CompactFunc(all, func(a, b merge.Context) bool { return a.Name == b.Name })
+	}
+	return all, nil
+}

@@ -1,0 +1,229 @@
+// Package store applies plans to kubeconfig files. It is the only writer of them.
+//
+// A change takes kubectl's lock, reads the files, plans, saves a revision, and
+// replaces each file in one step. A crash or a full disk leaves the old file or
+// the new one. If a tool that ignores the lock writes in between, the plan is
+// made again.
+//
+// Revisions are kept in $XDG_STATE_HOME/kcm, and an index in $XDG_CACHE_HOME/kcm.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"kcm/internal/hint"
+	"kcm/internal/index"
+	"kcm/internal/kubeconfig"
+	"kcm/merge"
+)
+
+// A Store is a list of kubeconfig files.
+type Store struct {
+	// HistoryLimit is how many old revisions of each file are kept.
+	HistoryLimit int
+
+	paths []string
+}
+
+// New returns the store of the given files, in the order of KUBECONFIG. With none,
+// it is that of $KUBECONFIG, or else of ~/.kube/config.
+func New(paths ...string) *Store {
+	list := strings.Join(paths, string(os.PathListSeparator))
+	if len(paths) == 0 {
+		list = os.Getenv("KUBECONFIG")
+	}
+	return &Store{HistoryLimit: 50, paths: kubeconfig.Paths(list)}
+}
+
+// Paths returns the files' absolute paths.
+func (s *Store) Paths() []string { return append([]string(nil), s.paths...) }
+
+// Read returns the files as they are now. It takes no lock.
+func (s *Store) Read() ([]merge.File, error) {
+	files := make([]merge.File, len(s.paths))
+	for i, path := range s.paths {
+		data, err := kubeconfig.Read(path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		files[i] = merge.File{Path: path, Data: data, Missing: err != nil}
+	}
+	return files, nil
+}
+
+// Contexts describes the contexts, sorted by name. It parses a file only if that
+// has changed.
+func (s *Store) Contexts() ([]merge.Context, error) {
+	view, err := index.Load(s.paths)
+	if err != nil {
+		return nil, err
+	}
+	return view.Contexts()
+}
+
+// Options are common to all changes.
+type Options struct {
+	// Cause is shown in the history. It must hold no secret.
+	Cause string
+	// DryRun plans the change and writes nothing.
+	DryRun bool
+}
+
+// A Result is what a change did, or in a dry run would do.
+type Result struct {
+	Changes []merge.Change
+	// Writes is empty if the files were already as wanted.
+	Writes []merge.Write
+	// Current is the current context afterwards.
+	Current string
+}
+
+// Update applies the plan that build makes, as one revision of each file that
+// changes. build may be called again with a new plan, and runs under the lock,
+// so it must not wait for the network or the user.
+func (s *Store) Update(ctx context.Context, o Options, build func(*merge.Plan) error) (Result, error) {
+	return s.change(ctx, o.DryRun, func(files []merge.File) (Result, error) {
+		result, err := plan(files, build)
+		if err != nil || o.DryRun {
+			return result, err
+		}
+		return result, s.commit(ctx, result.Writes, func(h *history, w merge.Write, now time.Time) {
+			h.add(w.New, now, o.Cause, summarise(w.Changes()))
+		})
+	})
+}
+
+func plan(files []merge.File, build func(*merge.Plan) error) (Result, error) {
+	p := merge.NewPlan(files)
+	if err := build(p); err != nil {
+		return Result{}, err
+	}
+	writes, err := p.Writes()
+	return Result{p.Changes(), writes, p.Current()}, err
+}
+
+// errMoved says that a file changed between reading it and replacing it.
+var errMoved = errors.New("another program keeps changing it")
+
+const maxAttempts = 8
+
+// change runs attempt on the files under the lock, and again if they move.
+func (s *Store) change(ctx context.Context, dryRun bool, attempt func([]merge.File) (Result, error)) (Result, error) {
+	if !dryRun {
+		locks, err := acquire(ctx, s.paths)
+		if err != nil {
+			return Result{}, err
+		}
+		defer locks.release()
+	}
+	for n := 1; ; n++ {
+		files, err := s.readSettled()
+		if err != nil {
+			return Result{}, err
+		}
+		result, err := attempt(files)
+		switch {
+		case err == nil:
+			return result, nil
+		case !errors.Is(err, errMoved):
+			return Result{}, err
+		case n == maxAttempts:
+			return Result{}, hint.With(err, "wait for that program to finish, then try again")
+		}
+		time.Sleep(time.Duration(n) * 5 * time.Millisecond)
+	}
+}
+
+// readSettled gives a file that has just been emptied a moment to fill. kubectl
+// and the AWS CLI truncate a file before they write it, and the latter takes no lock.
+func (s *Store) readSettled() ([]merge.File, error) {
+	const moment = 250 * time.Millisecond
+	for start := time.Now(); ; time.Sleep(moment / 10) {
+		files, err := s.Read()
+		unsettled := false
+		for _, f := range files {
+			if len(f.Data) == 0 && !f.Missing {
+				info, err := os.Stat(f.Path)
+				unsettled = unsettled || err == nil && info.Mode().IsRegular() && time.Since(info.ModTime()) < moment
+			}
+		}
+		if !unsettled || time.Since(start) > moment {
+			return files, err
+		}
+	}
+}
+
+// commit saves each file's present state, then replaces the files. All that can
+// run out of space happens before the first one is replaced.
+func (s *Store) commit(ctx context.Context, writes []merge.Write, note func(*history, merge.Write, time.Time)) error {
+	var (
+		staged    []*staging
+		histories []*history
+	)
+	defer func() {
+		for _, st := range staged {
+			st.discard()
+		}
+		for _, h := range histories {
+			h.discard()
+		}
+	}()
+	now := time.Now()
+	for _, w := range writes {
+		st, err := stage(w.File, w.New)
+		if err != nil {
+			return err
+		}
+		staged = append(staged, st)
+		h, err := s.prepareRevision(w, now, note)
+		if err != nil {
+			return hint.With(fmt.Errorf("%s was left as it is, because its history cannot be saved: %w", w.Path, err),
+				"%s", historyRemedy(err))
+		}
+		histories = append(histories, h)
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	for _, st := range staged {
+		if err := st.unmoved(); err != nil {
+			return err
+		}
+	}
+	for i, st := range staged {
+		if err := st.replace(); err != nil {
+			return err
+		}
+		// If this fails, the next change finds the new file and records it then.
+		_ = histories[i].publish()
+	}
+	return nil
+}
+
+func historyRemedy(err error) string {
+	if remedy := hint.Of(err); remedy != "" {
+		return remedy
+	}
+	return "free some space, or set XDG_STATE_HOME to a folder that kcm can write"
+}
+
+func (s *Store) prepareRevision(w merge.Write, now time.Time, note func(*history, merge.Write, time.Time)) (*history, error) {
+	h, err := openHistory(w.Path, true)
+	if err != nil {
+		return nil, err
+	}
+	if h.observe(w.File) {
+		if err := h.save(); err != nil {
+			return nil, err
+		}
+	}
+	note(h, w, now)
+	h.trim(s.HistoryLimit)
+	return h, h.stage()
+}

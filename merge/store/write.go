@@ -1,0 +1,150 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/natefinch/atomic"
+
+	"kcm/internal/hint"
+	"kcm/internal/kubeconfig"
+	"kcm/internal/text"
+	"kcm/merge"
+)
+
+// A staging is a file's new content, flushed to disk beside it.
+type staging struct {
+	old          merge.File
+	target, temp string
+}
+
+func replace(ctx context.Context, old merge.File, pieces ...[]byte) error {
+	st, err := stage(old, pieces...)
+	if err != nil {
+		return err
+	}
+	defer st.discard()
+	if err := errors.Join(ctx.Err(), st.unmoved()); err != nil {
+		return err
+	}
+	return st.replace()
+}
+
+func regular(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+func stage(old merge.File, pieces ...[]byte) (*staging, error) {
+	st := &staging{old: old, target: kubeconfig.Target(old.Path)}
+	info, err := os.Stat(st.target)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		info, err = nil, os.MkdirAll(filepath.Dir(st.target), 0o700)
+	case err != nil:
+	case !info.Mode().IsRegular():
+		return nil, hint.With(fmt.Errorf("%s is not a regular file, so kcm cannot change it", old.Path), "name another with --kubeconfig")
+	case info.Mode().Perm()&0o200 == 0:
+		return nil, hint.With(fmt.Errorf("%s is read-only", old.Path), `run "chmod u+w %s", or name another file with --kubeconfig`, text.Word(st.target))
+	}
+	if err == nil {
+		// The lock makes one name enough, and what a killed kcm left is replaced.
+		st.temp = filepath.Join(filepath.Dir(st.target), "."+filepath.Base(st.target)+".kcm-tmp")
+		err = writeNew(st.temp, info, pieces...)
+	}
+	if err != nil {
+		return nil, st.failed(err)
+	}
+	return st, nil
+}
+
+func (st *staging) failed(err error) error {
+	return hint.With(fmt.Errorf("%s was left as it is: %w", st.old.Path, err),
+		"check that %s has free space, and that you may create files there", filepath.Dir(st.target))
+}
+
+// writeNew writes and flushes a new file, with the mode and owner of like, or 0600.
+func writeNew(path string, like fs.FileInfo, pieces ...[]byte) error {
+	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
+	f, err := os.OpenFile(path, flags, 0o600)
+	if errors.Is(err, fs.ErrExist) && os.Remove(path) == nil {
+		f, err = os.OpenFile(path, flags, 0o600)
+	}
+	if err != nil {
+		return err
+	}
+	if like != nil {
+		err = errors.Join(keepOwner(f, like), f.Chmod(like.Mode().Perm()))
+	}
+	for _, piece := range pieces {
+		if err == nil {
+			_, err = f.Write(piece)
+		}
+	}
+	if err == nil {
+		err = f.Sync()
+	}
+	if err = errors.Join(err, f.Close()); err != nil {
+		_ = os.Remove(path)
+	}
+	return err
+}
+
+// unmoved looks at the file once more. Most tools write it without the lock.
+func (st *staging) unmoved() error {
+	f, err := os.Open(st.old.Path)
+	if errors.Is(err, fs.ErrNotExist) && st.old.Missing {
+		return nil
+	}
+	if err == nil {
+		defer f.Close()
+		if !st.old.Missing && holds(f, st.old.Data) {
+			return nil
+		}
+	}
+	return fmt.Errorf("%s was left as it is: %w", st.old.Path, errMoved)
+}
+
+func holds(r io.Reader, want []byte) bool {
+	buf := make([]byte, min(len(want)+1, 64<<10))
+	for {
+		n, err := r.Read(buf)
+		if !bytes.HasPrefix(want, buf[:n]) {
+			return false
+		}
+		if want = want[n:]; err != nil {
+			return errors.Is(err, io.EOF) && len(want) == 0
+		}
+	}
+}
+
+func (st *staging) replace() error {
+	if err := atomic.ReplaceFile(st.temp, st.target); err != nil {
+		return hint.With(fmt.Errorf("%s was left as it is: %w", st.old.Path, err),
+			"if it is mounted into a container, mount its folder instead: kcm replaces a file whole")
+	}
+	st.temp = ""
+	flushFolder(filepath.Dir(st.target))
+	return nil
+}
+
+// flushFolder makes a rename last. Windows and some network file systems cannot
+// flush a folder, and by now the change has been made.
+func flushFolder(path string) {
+	if dir, err := os.Open(path); err == nil {
+		_ = dir.Sync()
+		_ = dir.Close()
+	}
+}
+
+func (st *staging) discard() {
+	if st.temp != "" {
+		_ = os.Remove(st.temp)
+	}
+}
