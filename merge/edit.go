@@ -66,7 +66,7 @@ func (p *Plan) Rename(from, to string) error {
 	if err := p.renameContext(from, to); err != nil {
 		return err
 	}
-	p.report(Change{Action: Renamed, Context: to, Detail: "was " + from})
+	p.report(Change{Action: Renamed, Context: to, Was: from})
 	return nil
 }
 

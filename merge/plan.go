@@ -90,6 +90,8 @@ const (
 type Change struct {
 	Action  Action `json:"action"`
 	Context string `json:"context"`
+	// Was is the context's name before, if that has changed.
+	Was string `json:"was,omitempty"`
 	// ID is the cluster's, in a sync.
 	ID     string `json:"id,omitempty"`
 	Detail string `json:"detail,omitempty"`

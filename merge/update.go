@@ -14,7 +14,7 @@ import (
 // update merges a cluster into each context that carries its mark. There are
 // several when the user has copied one. It returns the first.
 func (s *syncer) update(w *wanted, action Action) (string, error) {
-	renamed, err := s.applyAliases(w)
+	was, note, err := s.applyAliases(w)
 	if err != nil {
 		return "", err
 	}
@@ -39,8 +39,8 @@ func (s *syncer) update(w *wanted, action Action) (string, error) {
 		}
 		change := o.change(action)
 		change.Context, change.ID = name, w.ID
-		if i == 0 && renamed != "" {
-			change.Detail = joinNotes(renamed, change.Detail)
+		if i == 0 && was+note != "" {
+			change.Was, change.Detail = was, joinNotes(note, change.Detail)
 			if change.Action == Unchanged {
 				change.Action = Renamed
 			}
@@ -120,8 +120,9 @@ func (s *syncer) updateUser(o *outcome, w *wanted, name string, force bool) {
 	mark.Write(&entry.Extensions)
 }
 
-// applyAliases renames the cluster's context and user, and says what it did.
-func (s *syncer) applyAliases(w *wanted) (note string, err error) {
+// applyAliases renames the cluster's context and user. It returns the context's
+// old name if that changed, and a note if the user's did.
+func (s *syncer) applyAliases(w *wanted) (was, note string, err error) {
 	names := s.contexts[w.key()]
 	if at := slices.Index(names, w.batch.Alias); at > 0 {
 		names[0], names[at] = names[at], names[0]
@@ -130,13 +131,13 @@ func (s *syncer) applyAliases(w *wanted) (note string, err error) {
 	user := users.get(s.Plan, c.AuthInfo)
 	renameUser := userAlias != "" && userAlias != c.AuthInfo && user != nil && ownMark(user.Extensions, w.key(), false) != nil
 	if renameUser && users.taken(s.Plan, userAlias, s.needed) {
-		return "", nameTaken(users.kind, userAlias)
+		return "", "", nameTaken(users.kind, userAlias)
 	}
 	if from, to := names[0], w.batch.Alias; to != "" && to != from {
 		if err := s.renameContext(from, to); err != nil {
-			return "", err
+			return "", "", err
 		}
-		names[0], s.marks[to], note = to, s.marks[from], "was "+from
+		names[0], s.marks[to], was = to, s.marks[from], from
 	}
 	if renameUser {
 		from := c.AuthInfo
@@ -146,7 +147,7 @@ func (s *syncer) applyAliases(w *wanted) (note string, err error) {
 				other.AuthInfo = userAlias
 			}
 		}
-		note = joinNotes(note, "its user is now "+userAlias)
+		note = "its user is now " + userAlias
 	}
-	return note, nil
+	return was, note, nil
 }

@@ -39,6 +39,9 @@ func cachePath(path string) string {
 	return filepath.Join(xdg.Cache(), "index", kubeconfig.Hash([]byte(path)))
 }
 
+// Forget removes the cache of a file that is being deleted.
+func Forget(path string) { _ = os.Remove(cachePath(path)) }
+
 // Open returns the index of the file at an absolute path, which may be missing.
 func Open(path string) (*File, error) {
 	in, info, err := kubeconfig.Open(path)

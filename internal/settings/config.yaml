@@ -1,0 +1,15 @@
+# yaml-language-server: $schema=config.schema.json
+# Settings for kcm. It keeps your comments when it saves.
+version: 1
+
+# How many old revisions of each kubeconfig "kcm undo" can reach.
+# revisionHistoryLimit: 50
+
+# Contexts that are shown in red, and that a switch asks about first.
+# protected:
+#   names: ["*prod*"]
+#   tags: {environment: production}
+#   timeLimit: 30m
+
+# What a bare "kcm sync" runs. Add one with "kcm sync ... --save NAME".
+sources: {}

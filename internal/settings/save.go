@@ -1,0 +1,202 @@
+package settings
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	kyaml "sigs.k8s.io/yaml"
+
+	"kcm/internal/hint"
+	"kcm/internal/kubeconfig"
+	"kcm/internal/kubelock"
+	"kcm/internal/text"
+	"kcm/internal/xdg"
+	"kcm/internal/yamledit"
+)
+
+var (
+	//go:embed config.yaml
+	starter []byte
+	//go:embed config.schema.json
+	schema []byte
+)
+
+// Need returns a saved source, or an error that names the nearest.
+func (s *Settings) Need(name string) (Source, error) {
+	if source, ok := s.Sources[name]; ok {
+		return source, nil
+	}
+	err := fmt.Errorf("there is no saved source named %q", name)
+	if near := text.Nearest(name, s.Sources.Names()); near != "" {
+		return Source{}, hint.With(err, `the nearest is %q; run "kcm source ls" to see them all`, near)
+	}
+	return Source{}, hint.With(err, `run "kcm source ls" to see them`)
+}
+
+// Own fails if a source is defined in a file that kcm does not write. Its keys
+// would show through any source saved under that name.
+func (s *Settings) Own(name string) error {
+	paths := Paths()
+	if files := s.definedIn[name]; len(files) > 0 && files[0] != paths[len(paths)-1] {
+		return hint.With(fmt.Errorf("source %q is defined in %s, and kcm changes only the last file of KCM_CONFIG", name, files[0]),
+			`edit that file, choose another name, or run "kcm source pause %s"`, text.Word(name))
+	}
+	return nil
+}
+
+// SaveSource adds or replaces a source. Keys whose values stay keep their comments.
+func SaveSource(ctx context.Context, name string, source Source) error {
+	return edit(ctx, func(s *Settings, sources *yamledit.Node) error {
+		if err := s.Own(name); err != nil {
+			return err
+		}
+		source.Paused = s.Sources[name].Paused
+		return patch(sources.Edit(name, yamledit.Mapping), s.Sources[name], source)
+	})
+}
+
+// RemoveSource deletes a source.
+func RemoveSource(ctx context.Context, name string) error {
+	return edit(ctx, func(s *Settings, sources *yamledit.Node) error {
+		if _, err := s.Need(name); err != nil {
+			return err
+		}
+		sources.Delete(name)
+		return s.Own(name)
+	})
+}
+
+// Pause holds or resumes a source, and fails if it already is that way.
+func Pause(ctx context.Context, name string, paused bool) error {
+	return edit(ctx, func(s *Settings, sources *yamledit.Node) error {
+		source, err := s.Need(name)
+		switch {
+		case err != nil:
+			return err
+		case paused && source.Paused:
+			return hint.With(fmt.Errorf("source %q is already paused", name), `run "kcm source resume %s" to let it sync again`, text.Word(name))
+		case !paused && !source.Paused:
+			return hint.With(fmt.Errorf("source %q is not paused", name), `run "kcm sync" to sync it`)
+		case !paused && s.Own(name) == nil:
+			sources.Edit(name, yamledit.Mapping).Delete("paused")
+			return nil
+		}
+		value, err := yamledit.FromJSON(fmt.Append(nil, paused))
+		sources.Edit(name, yamledit.Mapping).Set("paused", value)
+		return err
+	})
+}
+
+// Exclude adds globs to what a source leaves out.
+func Exclude(ctx context.Context, name string, globs ...Glob) error {
+	return edit(ctx, func(s *Settings, sources *yamledit.Node) error {
+		source, err := s.Need(name)
+		if err != nil {
+			return err
+		}
+		node := sources.Edit(name, yamledit.Mapping)
+		globs = slices.DeleteFunc(globs, func(g Glob) bool { return slices.Contains(source.Exclude, g) })
+		// A list replaces that of an earlier layer, so it starts as a copy.
+		if node.Get("exclude").Null() {
+			globs = append(source.Exclude, globs...)
+		}
+		list := node.Edit("exclude", yamledit.Sequence)
+		for _, g := range globs {
+			list.Append(yamledit.String(string(g)))
+		}
+		return nil
+	})
+}
+
+// patch changes in n the keys that differ between two sources.
+func patch(n *yamledit.Node, from, to Source) error {
+	encoded, err := yaml.Marshal(to)
+	if err != nil {
+		return err
+	}
+	var values map[string]json.RawMessage
+	if err := kyaml.Unmarshal(encoded, &values); err != nil {
+		return err
+	}
+	for field := range reflect.TypeFor[Source]().Fields() {
+		key, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+		switch old, value := reflect.ValueOf(from).FieldByIndex(field.Index), reflect.ValueOf(to).FieldByIndex(field.Index); {
+		case reflect.DeepEqual(old.Interface(), value.Interface()):
+		case values[key] == nil:
+			n.Delete(key)
+		default:
+			node, err := yamledit.FromJSON(values[key])
+			if err != nil {
+				return err
+			}
+			n.Set(key, node)
+		}
+	}
+	return nil
+}
+
+// edit changes the sources of the last settings file, under a lock.
+func edit(ctx context.Context, change func(s *Settings, sources *yamledit.Node) error) error {
+	paths := Paths()
+	path, err := filepath.Abs(paths[len(paths)-1])
+	if err != nil {
+		return err
+	}
+	path = kubeconfig.Target(path)
+	unwritable := func(err error) error {
+		return hint.With(fmt.Errorf("cannot save the settings: %w", err), "end KCM_CONFIG with a file that you can write")
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return unwritable(err)
+	}
+	lock, err := kubelock.Take(ctx, path)
+	if err != nil {
+		return unwritable(err)
+	}
+	defer lock.Release()
+
+	s, err := Load()
+	if err != nil {
+		return err
+	}
+	data, err := kubeconfig.Read(path)
+	fresh := errors.Is(err, fs.ErrNotExist)
+	if fresh {
+		data = starter
+	} else if err != nil {
+		return err
+	} else if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o200 == 0 {
+		return unwritable(fmt.Errorf("%s is read-only", path))
+	}
+	doc, err := yamledit.Parse(data)
+	if err != nil {
+		return err
+	}
+	if err := change(s, doc.Edit().Edit("sources", yamledit.Mapping)); err != nil {
+		return err
+	}
+	if data, err = doc.Bytes(); err == nil {
+		err = (&Settings{definedIn: map[string][]string{}}).layer(path, data)
+	}
+	if err == nil {
+		err = xdg.Save(path, data)
+	}
+	if err != nil {
+		return unwritable(err)
+	}
+	// An editor finds the schema through the starter's first line.
+	if beside := filepath.Join(filepath.Dir(path), "config.schema.json"); fresh && filepath.Dir(path) == kubeconfig.Target(xdg.Config()) {
+		return xdg.Save(beside, schema)
+	}
+	return nil
+}

@@ -1,0 +1,57 @@
+package source
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+)
+
+// Self returns the command by which kubectl should run kcm, and whether it is
+// likely to outlast an upgrade. An absolute path also works for programs that
+// start without the shell's PATH, but only a link or a shim stays put: package
+// managers keep the real file in a folder named after its version.
+func Self() (command string, lasting bool) {
+	fleeting := regexp.MustCompile(`[/\\][^/\\]*\d+\.\d+\.\d+[^/\\]*[/\\]|^/nix/store/|^/snap/[^/]+/\d+/|[/\\]go-build\d*[/\\]`).MatchString
+	self, err := os.Executable()
+	if err != nil {
+		return "kcm", true
+	}
+	onPath := lookUp("kcm")
+	switch called := lookUp(os.Args[0]); {
+	case onPath != "" && fleeting(onPath) && sameFile(onPath, self):
+		return "kcm", true
+	case onPath != "" && !fleeting(onPath) && (sameFile(onPath, self) || fleeting(self) && isShim(onPath)):
+		return onPath, true
+	case called != "" && sameFile(called, self):
+		return called, !fleeting(called)
+	}
+	return self, !fleeting(self)
+}
+
+// isShim tells a version manager's stub from another program called kcm, such as
+// Heimdal's credential cache.
+func isShim(path string) bool { return filepath.Base(filepath.Dir(path)) == "shims" }
+
+func lookUp(name string) string {
+	path, err := exec.LookPath(name)
+	if err == nil {
+		path, err = filepath.Abs(path)
+	}
+	if err != nil {
+		return ""
+	}
+	return path
+}
+
+func sameFile(a, b string) bool {
+	x, errA := os.Stat(a)
+	y, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(x, y)
+}
+
+// LinkedAs reports whether the command of this name on PATH is kcm itself.
+func LinkedAs(name string) bool {
+	self, err := os.Executable()
+	return err == nil && sameFile(lookUp(name), self)
+}
