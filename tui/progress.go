@@ -158,7 +158,7 @@ func (t *tally) frame(s size, elapsed time.Duration) frame {
 	}
 	scopeWidth = min(scopeWidth, max(room-resultWidth-6, room/2))
 	for _, o := range t.latest {
-		lines = append(lines, "  "+o.mark+" "+pad(o.scope, scopeWidth)+"  "+o.result)
+		lines = append(lines, "  "+o.mark+" "+pad(clipMiddle(o.scope, scopeWidth), scopeWidth)+"  "+o.result)
 	}
 	lines = lines[:min(len(lines), s.height)]
 	for i := range lines {

@@ -31,7 +31,9 @@ func (s *screen) draw(f frame) {
 	old := s.shown.lines
 	var b strings.Builder
 	changed := f.cursor != s.shown.cursor || len(f.lines) != len(old)
-	b.WriteString(ansi.HideCursor + "\r")
+	// Terminals disagree on the width of some characters. With wrapping off, a
+	// line that comes out too long is cut instead of moving the rest down.
+	b.WriteString(ansi.HideCursor + ansi.ResetModeAutoWrap + "\r")
 	if len(old) == 0 {
 		b.WriteString(ansi.EraseLineRight)
 	}
@@ -60,7 +62,7 @@ func (s *screen) draw(f frame) {
 	if below > 0 {
 		b.WriteString(ansi.CursorUp(below))
 	}
-	b.WriteString(ansi.CursorHorizontalAbsolute(f.cursor+1) + ansi.ShowCursor)
+	b.WriteString(ansi.CursorHorizontalAbsolute(f.cursor+1) + ansi.SetModeAutoWrap + ansi.ShowCursor)
 	s.write(b.String())
 	s.shown = f
 }

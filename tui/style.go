@@ -3,6 +3,7 @@ package tui
 import (
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/lipgloss"
@@ -11,12 +12,13 @@ import (
 )
 
 // A theme uses only the terminal's own colours, which suit any background, so
-// the terminal is never asked for its own. Under NO_COLOR it keeps bold, faint
-// and underline.
+// the terminal is never asked for its own. Under NO_COLOR it keeps bold, faint,
+// underline and reverse video.
 type theme struct {
 	plain, strong, faint       lipgloss.Style
 	accent, good, warn, danger lipgloss.Style
-	match                      lipgloss.Style
+	// Lip Gloss underlines rune by rune, which would split joined characters.
+	match termenv.Style
 }
 
 func newTheme() *theme {
@@ -27,29 +29,102 @@ func newTheme() *theme {
 	t := &theme{
 		plain: plain, strong: plain.Bold(true), faint: plain.Faint(true),
 		accent: plain, good: plain, warn: plain, danger: plain,
-		match: plain.Bold(true).Underline(true),
+		match: termenv.ANSI.String().Bold().Underline(),
 	}
 	if os.Getenv("NO_COLOR") == "" {
 		t.danger = plain.Foreground(lipgloss.ANSIColor(1))
 		t.good = plain.Foreground(lipgloss.ANSIColor(2))
 		t.warn = plain.Foreground(lipgloss.ANSIColor(3))
 		t.accent = plain.Foreground(lipgloss.ANSIColor(6))
-		t.match = t.match.Foreground(lipgloss.ANSIColor(6))
+		t.match = t.match.Foreground(termenv.ANSICyan)
 	}
 	return t
 }
 
 const ellipsis = "…"
 
-func width(s string) int { return ansi.StringWidth(s) }
+// width counts the cells that s, which may be styled, takes up.
+func width(s string) int {
+	for i := range len(s) {
+		if s[i] < ' ' || s[i] > '~' {
+			return ansi.StringWidth(s)
+		}
+	}
+	return len(s)
+}
 
 func spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }
 
 // clip shortens s, which may be styled, to at most n cells.
 func clip(s string, n int) string { return ansi.Truncate(s, n, ellipsis) }
 
+// clipMiddle is clip for names, which often differ only at the end, as ARNs do.
+func clipMiddle(s string, n int) string {
+	whole := width(s)
+	if whole <= n || n < 8 {
+		return clip(s, n)
+	}
+	head := ansi.Truncate(s, n/2, ellipsis)
+	return head + lastCells(s, n-width(head))
+}
+
+// lastCells returns as much of the end of s as fits in n cells.
+func lastCells(s string, n int) string {
+	for cut := width(s) - n; ; cut++ {
+		// A wide character that straddles the cut is kept, so try once more.
+		if tail := ansi.TruncateLeft(s, cut, ""); width(tail) <= max(n, 0) {
+			return tail
+		}
+	}
+}
+
 // pad makes s exactly n cells wide.
 func pad(s string, n int) string {
 	s = clip(s, n)
 	return s + spaces(n-width(s))
+}
+
+// spread puts right at the end of n cells, if left leaves room for it.
+func spread(left, right string, n int) string {
+	gap := n - width(left) - width(right)
+	if right == "" || gap < 2 {
+		return clip(left, n)
+	}
+	return left + spaces(gap) + right
+}
+
+// paint renders s in base, and its marked bytes as a match.
+func (t *theme) paint(s string, marks []bool, base lipgloss.Style) string {
+	if s == "" {
+		return ""
+	}
+	if marks == nil {
+		return base.Render(s)
+	}
+	var b strings.Builder
+	for start, end := 0, 0; start < len(s); start = end {
+		for end < len(s) && marks[end] == marks[start] {
+			end++
+		}
+		if marks[start] {
+			b.WriteString(t.match.Styled(s[start:end]))
+		} else {
+			b.WriteString(base.Render(s[start:end]))
+		}
+	}
+	return b.String()
+}
+
+// bar shows s, which may be styled, on a band of colour. Reverse video makes the
+// text the terminal's background colour, which is legible in any palette.
+func bar(colour lipgloss.Style, s string) string {
+	const reset = termenv.CSI + termenv.ResetSeq + "m"
+	on, _, _ := strings.Cut(colour.Reverse(true).Render("x"), "x")
+	return on + strings.ReplaceAll(s, reset, reset+on) + reset
+}
+
+// join puts a dot between the parts that are not empty.
+func (t *theme) join(parts ...string) string {
+	parts = slices.DeleteFunc(parts, func(s string) bool { return s == "" })
+	return strings.Join(parts, t.faint.Render(" · "))
 }

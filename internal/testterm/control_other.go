@@ -1,0 +1,7 @@
+//go:build !unix
+
+package testterm
+
+import "os/exec"
+
+func control(*exec.Cmd) {}
