@@ -39,8 +39,7 @@ type Lock struct {
 
 // Take waits for the lock of the kubeconfig at path, for as long as it changes hands.
 func Take(ctx context.Context, kubeconfig string) (*Lock, error) {
-	dir, name := filepath.Split(kubeconfig)
-	l := &Lock{kubeconfig + ".lock", flock.New(filepath.Join(dir, "."+name+".kcm-guard"), flock.SetFlag(os.O_CREATE|os.O_RDWR))}
+	l := &Lock{kubeconfig + ".lock", flock.New(guardPath(kubeconfig), flock.SetFlag(os.O_CREATE|os.O_RDWR))}
 	var (
 		holder fs.FileInfo
 		since  = time.Now()
@@ -53,7 +52,7 @@ func Take(ctx context.Context, kubeconfig string) (*Lock, error) {
 			return l, nil
 		}
 		now, err := os.Lstat(l.path)
-		if err == nil && (holder == nil || !os.SameFile(holder, now) || !holder.ModTime().Equal(now.ModTime())) {
+		if err == nil && (holder == nil || !sameLock(holder, now)) {
 			holder, since = now, time.Now()
 		}
 		if time.Since(since) > Patience {
@@ -66,6 +65,14 @@ func Take(ctx context.Context, kubeconfig string) (*Lock, error) {
 		}
 	}
 }
+
+func guardPath(kubeconfig string) string {
+	dir, name := filepath.Split(kubeconfig)
+	return filepath.Join(dir, "."+name+".kcm-guard")
+}
+
+// sameLock compares times too, because file systems reuse inodes at once.
+func sameLock(a, b fs.FileInfo) bool { return os.SameFile(a, b) && a.ModTime().Equal(b.ModTime()) }
 
 func (l *Lock) try() (taken bool, err error) {
 	if held, err := l.guard.TryLock(); !held {

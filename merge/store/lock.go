@@ -17,15 +17,14 @@ import (
 
 type locks []*kubelock.Lock
 
-// acquire locks every file, in one order for all processes. kubectl locks a path
-// as it is spelled, so a link and its target are both locked.
+// acquire locks every file, in one order for all processes.
 func acquire(ctx context.Context, paths []string) (locks, error) {
 	var names []string
 	anyExists := false
 	for _, path := range paths {
 		info, err := os.Stat(path)
 		if anyExists = anyExists || err == nil; err != nil || info.Mode().IsRegular() {
-			names = append(names, filepath.Join(kubeconfig.Target(filepath.Dir(path)), filepath.Base(path)), kubeconfig.Target(path))
+			names = append(names, kubelock.Names(path)...)
 		}
 	}
 	if !anyExists {

@@ -1,0 +1,107 @@
+package doctor
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"kcm/internal/kubeconfig"
+	"kcm/internal/xdg"
+)
+
+// A policy is the part of kubectl's preferences that limits credential plugins.
+type policy struct {
+	Kind      string    `yaml:"kind"`
+	Policy    string    `yaml:"credentialPluginPolicy"`
+	Allowlist []allowed `yaml:"credentialPluginAllowlist"`
+}
+
+type allowed struct {
+	Command string `yaml:"command"`
+	// Name is the deprecated spelling of Command.
+	Name string `yaml:"name"`
+}
+
+// kubercPath returns the preferences that kubectl reads, or "".
+func kubercPath() string {
+	if os.Getenv("KUBERC") == "off" || strings.EqualFold(os.Getenv("KUBECTL_KUBERC"), "false") {
+		return ""
+	}
+	return cmp.Or(os.Getenv("KUBERC"), filepath.Join(xdg.Home(), ".kube", "kuberc"))
+}
+
+// readPolicy takes the first document that holds preferences, as kubectl does.
+func readPolicy(path string) (policy, error) {
+	data, err := kubeconfig.ReadReferenced(path)
+	if err != nil {
+		return policy{}, err
+	}
+	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var p policy
+		if err := documents.Decode(&p); errors.Is(err, io.EOF) {
+			return policy{}, nil
+		} else if err != nil {
+			return policy{}, errors.New("it is not valid YAML, or a setting has the wrong form")
+		}
+		if p.Kind == "Preference" {
+			return p, nil
+		}
+	}
+}
+
+// allows follows client-go: a match is verbatim or after looking both up on PATH,
+// and links are not followed.
+func (p policy) allows(command string) bool {
+	if p.Policy != "Allowlist" {
+		return p.Policy != "DenyAll"
+	}
+	resolve := func(name string) string {
+		path, _ := exec.LookPath(name) // "" if there is none
+		return cmp.Or(path, name)
+	}
+	command = filepath.Clean(command)
+	return slices.ContainsFunc(p.Allowlist, func(a allowed) bool {
+		return resolve(cmp.Or(a.Command, a.Name)) == resolve(command)
+	})
+}
+
+func (p policy) remedy(command string) string {
+	add := fmt.Sprintf(`add "- command: %s" to credentialPluginAllowlist`, command)
+	if p.Policy == "DenyAll" {
+		return "set credentialPluginPolicy to Allowlist, and " + add
+	}
+	if isKcm(command) && p.allows("aws") {
+		return add + `, or run "kcm sync eks --auth aws"`
+	}
+	return add
+}
+
+func (e *exam) checkKuberc(commands []*command, self string) {
+	path := kubercPath()
+	if path == "" {
+		return
+	}
+	p, err := readPolicy(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		e.add(place{path, 0, Warning}, Kuberc, "correct it, or set KUBERC=off", "kubectl's preferences cannot be read: %v", err)
+	}
+	for _, c := range commands {
+		if !p.allows(c.name) {
+			program, _, _ := strings.Cut(filepath.Base(c.name), " ")
+			e.add(place{path, 0, c.severity}, Kuberc, p.remedy(strings.TrimSuffix(c.name, filepath.Base(c.name))+program), "credentialPluginPolicy blocks %s", c)
+		}
+	}
+	if !p.allows(self) && !slices.ContainsFunc(commands, func(c *command) bool { return c.name == self }) {
+		e.add(place{path, 0, Warning}, Kuberc, p.remedy(self), `credentialPluginPolicy blocks kcm, so kubectl could not use what "kcm sync eks" writes`)
+	}
+}
