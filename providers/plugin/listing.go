@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"k8s.io/client-go/tools/clientcmd/api"
+	strictjson "sigs.k8s.io/json"
 
 	"kcm/internal/hint"
 	"kcm/internal/secret"
@@ -63,7 +64,7 @@ type cluster struct {
 func isListing(out []byte) bool {
 	var head listing
 	if _, broken := errors.AsType[*json.SyntaxError](json.Unmarshal(out, &head)); broken {
-		return bytes.HasPrefix(bytes.TrimSpace(out), []byte("{")) && bytes.Contains(out, []byte(`"kcm/`))
+		return bytes.Contains(out, []byte(`"kcm/`)) && bytes.Contains(out, []byte(`"scopes"`))
 	}
 	return strings.HasPrefix(head.APIVersion, "kcm/") || head.Kind == "Listing" || head.Scopes != nil
 }
@@ -93,11 +94,9 @@ func decodeListing(out []byte) (*listing, error) {
 	if err != nil {
 		return nil, errors.New(input.JSONFault(out, err))
 	}
-	// A misspelt "clusters" must not read as a complete, empty scope.
-	strict := json.NewDecoder(bytes.NewReader(out))
-	strict.DisallowUnknownFields()
-	if err := strict.Decode(&listing{}); err != nil {
-		return nil, errors.New(secret.Text(strings.TrimPrefix(err.Error(), "json: ")))
+	// A misspelt or repeated "clusters" must not read as a complete, empty scope.
+	if faults, _ := strictjson.UnmarshalStrict(out, &listing{}); len(faults) > 0 {
+		return nil, errors.New(secret.Text(faults[0].Error()))
 	}
 	if doc.Kind != "Listing" || doc.Scopes == nil {
 		return nil, errors.New(`it needs "kind": "Listing" and a list of "scopes"`)

@@ -11,9 +11,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"kcm/internal/hint"
@@ -62,8 +64,14 @@ func (p Provider) Discover(ctx context.Context, found func(merge.Listing)) error
 		return err
 	}
 	out, err := program.Command{Name: p.program(), Args: p.Args, Timeout: cmp.Or(p.Timeout, defaultTimeout), Stderr: p.Stderr}.Output(ctx)
-	if errors.Is(err, exec.ErrNotFound) {
+	switch {
+	case errors.Is(err, exec.ErrNotFound):
 		return p.unknown()
+	case errors.Is(err, program.ErrTimeout):
+		return hint.With(err, "allow it longer with --timeout, or run %s by itself to see what it waits for", p.program())
+	case errors.Is(err, syscall.ENOEXEC), errors.Is(err, fs.ErrNotExist):
+		// The file is there, so what is missing is its interpreter.
+		return hint.With(err, `a script must begin with a line such as "#!/bin/sh", and have Unix line ends`)
 	}
 	var listings []merge.Listing
 	if err == nil {

@@ -29,14 +29,15 @@ type notReady string
 func (r notReady) Error() string { return string(r) }
 
 func addClusters(l *merge.Listing, instances []instance, access eksentry.Access) {
-	written := map[string]bool{}
+	seen := map[string]bool{}
 	for _, in := range instances {
 		id, entry, err := in.build(access)
-		if written[id] {
+		if seen[id] {
 			continue
 		}
+		seen[id] = id != ""
 		if err == nil {
-			l.Clusters, written[id] = append(l.Clusters, entry), true
+			l.Clusters = append(l.Clusters, entry)
 			continue
 		}
 		skip := merge.Skip{ID: id, Name: in.address}

@@ -67,6 +67,7 @@ func (r *resource) UnmarshalJSON(data []byte) error {
 	var both struct {
 		Mode, Module, Name string
 		Instances          []struct {
+			IndexKey   json.RawMessage `json:"index_key"`
 			Deposed    string
 			Attributes json.RawMessage
 		}
@@ -82,8 +83,15 @@ func (r *resource) UnmarshalJSON(data []byte) error {
 	if both.Instances == nil && both.DeposedKey == "" {
 		r.instances = []instance{{head.Type, both.Address, both.Mode == "data", both.Values}}
 	}
-	address := strings.TrimPrefix(both.Module+"."+head.Type+"."+both.Name, ".")
+	prefix := both.Module + "."
+	if both.Mode == "data" {
+		prefix += "data."
+	}
 	for _, i := range both.Instances {
+		address := strings.TrimPrefix(prefix+head.Type+"."+both.Name, ".")
+		if i.IndexKey != nil {
+			address += "[" + string(i.IndexKey) + "]"
+		}
 		if i.Deposed == "" {
 			r.instances = append(r.instances, instance{head.Type, address, both.Mode == "data", i.Attributes})
 		}

@@ -114,3 +114,13 @@ contexts:
 current-context: %[3]s
 `, server, Secret, context)
 }
+
+// State returns a raw Terraform state with one resource for each JSON object of
+// attributes.
+func State(kind string, attributes ...string) string {
+	var resources []string
+	for i, a := range attributes {
+		resources = append(resources, fmt.Sprintf(`{"mode": "managed", "type": %q, "name": "c%d", "instances": [{"attributes": %s}]}`, kind, i, a))
+	}
+	return `{"version": 4, "serial": 1, "lineage": "11111111-2222", "resources": [` + strings.Join(resources, ",\n") + "]}"
+}
