@@ -15,8 +15,8 @@ import (
 	"kcm/merge"
 )
 
-// IDPrefix begins the ID of every AKS cluster.
-const IDPrefix = "/subscriptions/"
+// idPrefix begins the ID of every AKS cluster.
+const idPrefix = "/subscriptions/"
 
 // A Resource is the parts of a cluster's resource ID.
 type Resource struct{ Subscription, Group, Name string }
@@ -33,7 +33,7 @@ func ParseID(id string) (Resource, error) {
 
 // Path returns where the API keeps the cluster.
 func (r Resource) Path() string {
-	return IDPrefix + r.Subscription + "/resourceGroups/" + r.Group + "/providers/Microsoft.ContainerService/managedClusters/" + r.Name
+	return idPrefix + r.Subscription + "/resourceGroups/" + r.Group + "/providers/Microsoft.ContainerService/managedClusters/" + r.Name
 }
 
 // ID is in lower case, because Azure spells one resource ID in several ways.
