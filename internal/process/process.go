@@ -1,0 +1,3 @@
+// Package process holds what differs between systems in dealing with other
+// processes.
+package process

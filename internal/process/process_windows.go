@@ -1,0 +1,29 @@
+package process
+
+import (
+	"os"
+	"os/exec"
+	"syscall"
+
+	"golang.org/x/sys/windows"
+)
+
+// Relayed are the signals that a wrapper passes on to its program.
+var Relayed = []os.Signal{os.Interrupt}
+
+// Alive reports whether a process of this ID exists.
+func Alive(pid int) bool {
+	p, err := os.FindProcess(pid)
+	return err == nil && p.Release() == nil
+}
+
+// Detach keeps cmd away from the console, and lets it outlive that.
+func Detach(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.DETACHED_PROCESS | windows.CREATE_NEW_PROCESS_GROUP}
+}
+
+// SentToAll is true, because a console interrupts every process on it.
+func SentToAll(os.Signal) bool { return true }
+
+// ExitCode is the status that a shell would report.
+func ExitCode(state *os.ProcessState) int { return state.ExitCode() }
