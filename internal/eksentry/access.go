@@ -14,6 +14,7 @@ import (
 
 	"kcm/internal/hint"
 	"kcm/internal/secret"
+	"kcm/internal/xdg"
 )
 
 // The programs that can make a token.
@@ -67,7 +68,11 @@ func AmbientProfile() string {
 	return cmp.Or(os.Getenv("AWS_PROFILE"), os.Getenv("AWS_DEFAULT_PROFILE"))
 }
 
+// absolute expands "~", as the AWS CLI does.
 func absolute(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(xdg.Home(), rest)
+	}
 	if abs, err := filepath.Abs(path); err == nil && path != "" {
 		return abs
 	}
@@ -89,6 +94,16 @@ func (a Access) Validate() error {
 		}
 	}
 	return CheckRole("--role-arn", a.RoleARN)
+}
+
+// CheckRegion reports whether the value of --region, if it has one, is not a region.
+func CheckRegion(region string) error {
+	const digits = "0123456789"
+	if region != "" && (strings.Trim(region, "abcdefghijklmnopqrstuvwxyz-"+digits) != "" ||
+		strings.Count(region, "-") < 2 || strings.TrimRight(region, digits) == region) {
+		return hint.With(fmt.Errorf("--region %q is not a region", region), "a region looks like eu-west-1")
+	}
+	return nil
 }
 
 // CheckRole reports whether a flag's value, if it has one, is not a role's ARN.

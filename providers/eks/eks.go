@@ -93,7 +93,7 @@ func (p *Provider) Validate() error {
 		}
 	}
 	for _, region := range p.Regions {
-		if !madeOf(region, lower+"-") || strings.Count(region, "-") < 2 || !madeOf(region[len(region)-1:], digits) {
+		if region == "" || eksentry.CheckRegion(region) != nil {
 			return hint.With(fmt.Errorf("--region %q is not a region", region), "a region looks like eu-west-1; leave --region out to search them all")
 		}
 	}
@@ -113,11 +113,7 @@ func (p *Provider) access() eksentry.Access {
 	return eksentry.Access{Auth: p.Auth, Command: p.Command, ProxyURL: p.ProxyURL, RoleARN: p.RoleARN, SSOSession: p.SSOSession}
 }
 
-const (
-	digits  = "0123456789"
-	lower   = digits + "abcdefghijklmnopqrstuvwxyz"
-	letters = lower + "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-)
+const letters = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 func madeOf(s, alphabet string) bool { return s != "" && strings.Trim(s, alphabet) == "" }
 

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+
+	"github.com/urfave/cli/v2"
+
+	"kcm/internal/ekstoken"
+	"kcm/internal/hint"
+	"kcm/internal/text"
+)
+
+func tokenCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "token",
+		Usage:     "Print a credential for kubectl",
+		UsageText: "kcm token eks --cluster-name prod --region eu-west-1",
+		Subcommands: []*cli.Command{{
+			Name:  "eks",
+			Usage: "Print a token for an EKS cluster",
+			Description: `Synced contexts run this command whenever kubectl needs a token. It prints an
+ExecCredential, in the version that kubectl asks for.
+
+Tokens and role sessions are kept in private files, so most calls need no
+network. A profile named here wins over exported keys. An MFA code is asked for
+on the terminal.`,
+			UsageText: `kcm token eks --cluster-name prod --region eu-west-1
+kcm token eks --cluster-name prod --profile work --role-arn arn:aws:iam::111122223333:role/admin
+kcm token eks --cluster-name prod --sso-session corp --account 111122223333 --sso-role Admin`,
+			Flags: []cli.Flag{
+				&cli.StringFlag{Name: "cluster-name", Usage: "the cluster's `NAME`"},
+				&cli.StringFlag{Name: "cluster-id", Usage: "the `ID` of a local cluster on an Outpost"},
+				&cli.StringFlag{Name: "region", Usage: "the cluster's `REGION` (default: the configured one)"},
+				&cli.StringFlag{Name: "profile", Usage: "sign with this AWS `PROFILE`"},
+				&cli.StringFlag{Name: "role-arn", Aliases: []string{"role"}, Usage: "assume the role with this `ARN`, and sign with it"},
+				&cli.StringFlag{Name: "sso-session", Usage: "sign with the Identity Center login of this `NAME`"},
+				&cli.StringFlag{Name: "account", Usage: "the account's `NUMBER`, for --sso-session"},
+				&cli.StringFlag{Name: "sso-role", Usage: "the role's `NAME`, for --sso-session"},
+			},
+			Action: printEKSToken,
+		}},
+	}
+}
+
+func printEKSToken(c *cli.Context) error {
+	if c.String("cluster-name") != "" && c.String("cluster-id") != "" {
+		return usage(errors.New("--cluster-name and --cluster-id cannot be used together"))
+	}
+	request := ekstoken.Request{
+		Cluster: cmp.Or(c.String("cluster-name"), c.String("cluster-id")), Region: c.String("region"),
+		Profile: c.String("profile"), RoleARN: c.String("role-arn"),
+		SSOSession: c.String("sso-session"), Account: c.String("account"), SSORole: c.String("sso-role"),
+		MFA: promptMFA,
+	}
+	if err := request.Validate(); err != nil {
+		return usage(err)
+	}
+	version, err := ekstoken.Version(os.Getenv("KUBERNETES_EXEC_INFO"))
+	if err != nil {
+		return err
+	}
+	token, err := ekstoken.Get(c.Context, request)
+	if err != nil {
+		return err
+	}
+	return token.Reply(os.Stdout, version)
+}
+
+// promptMFA asks on the terminal itself: standard output belongs to kubectl, and
+// standard input may be a manifest.
+func promptMFA(serial string) (string, error) {
+	keyboard, screen := "/dev/tty", "/dev/tty"
+	if runtime.GOOS == "windows" {
+		keyboard, screen = "CONIN$", "CONOUT$"
+	}
+	noTerminal := hint.With(errors.New("there is no terminal to ask on"), "run the command once in a terminal; kcm keeps the session")
+	in, err := os.Open(keyboard)
+	if err != nil {
+		return "", noTerminal
+	}
+	defer in.Close()
+	out, err := os.OpenFile(screen, os.O_WRONLY, 0)
+	if err != nil {
+		return "", noTerminal
+	}
+	defer out.Close()
+	fmt.Fprintf(out, "MFA code for %s: ", text.Safe(serial))
+	code, err := bufio.NewReader(in).ReadString('\n')
+	if err != nil {
+		fmt.Fprintln(out)
+		return "", hint.With(errors.New("none was entered"), "try again with the code that the device shows")
+	}
+	return code, nil
+}
