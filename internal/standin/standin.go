@@ -38,14 +38,17 @@ type Server struct {
 	keys     map[string]Key
 	roles    map[string]Role
 	clusters map[scope]map[string]Cluster
-	faults   []*Fault
-	latency  time.Duration
-	throttle float64
-	dice     *rand.Rand
-	pageSize int
-	serial   int
-	calls    map[string]int
-	strays   []string
+	center   identityCenter
+	// management is the account that every account's organisation is run from.
+	management string
+	faults     []*Fault
+	latency    time.Duration
+	throttle   float64
+	dice       *rand.Rand
+	pageSize   int
+	serial     int
+	calls      map[string]int
+	strays     []string
 }
 
 // Start listens on a free loopback port. The server begins with
@@ -70,6 +73,7 @@ func Start() (*Server, error) {
 	s.mux.HandleFunc("GET /clusters/{cluster}", s.signed("DescribeCluster", s.describeCluster))
 	s.mux.HandleFunc("POST /listRegions", s.signed("ListRegions", s.listRegions))
 	s.mux.HandleFunc("POST /{$}", s.serveRoot)
+	s.mountIdentityCenter()
 	s.http = &http.Server{Handler: http.HandlerFunc(s.serve), ReadHeaderTimeout: time.Minute}
 	go func() { _ = s.http.Serve(listener) }()
 	return s, nil

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"path"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -32,7 +33,10 @@ func (s *Server) AddRole(r Role) {
 
 // serveRoot serves the protocols that post every action to "/".
 func (s *Server) serveRoot(w http.ResponseWriter, r *http.Request) {
-	switch action := r.PostFormValue("Action"); action {
+	_, target, _ := strings.Cut(r.Header.Get("X-Amz-Target"), "AWSOrganizationsV20161128.")
+	switch action := cmp.Or(target, r.PostFormValue("Action")); action {
+	case "ListAccounts":
+		s.signed(action, s.listOrganization)(w, r)
 	case "GetCallerIdentity":
 		s.signed(action, callerIdentity)(w, r)
 	case "AssumeRole":
