@@ -104,7 +104,7 @@ func (s scope) names(ctx context.Context) ([]string, error) {
 			return nil, err
 		}
 		// The SDK takes an empty body for an empty list, and that would prune.
-		if out.Clusters == nil && page == nil && out.NextToken == nil {
+		if out.Clusters == nil && out.NextToken == nil {
 			return nil, awsauth.ErrNotAWS
 		}
 		names = append(names, out.Clusters...)
