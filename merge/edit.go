@@ -3,6 +3,7 @@ package merge
 import (
 	"errors"
 	"fmt"
+	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/tools/clientcmd/api"
@@ -25,6 +26,17 @@ func (p *Plan) Use(name string) error {
 }
 
 var errNoName = hint.With(errors.New("a context's name cannot be empty"), "check the variable that the name came from")
+
+// checkName fails for a name that no kubeconfig can hold.
+func checkName(name string) error {
+	switch {
+	case name == "":
+		return errNoName
+	case !utf8.ValidString(name):
+		return hint.With(fmt.Errorf("the name %q is not valid UTF-8", name), "set the terminal to UTF-8, or choose a name in ASCII")
+	}
+	return nil
+}
 
 // Unset leaves kubectl with no current context. Every file is cleared, because
 // otherwise the next file's choice would take over.
@@ -71,10 +83,10 @@ func (p *Plan) Rename(from, to string) error {
 }
 
 func (p *Plan) renameContext(from, to string) error {
-	switch {
-	case to == "":
-		return errNoName
-	case contexts.get(p, to) != nil:
+	if err := checkName(to); err != nil {
+		return err
+	}
+	if contexts.get(p, to) != nil {
 		return nameTaken(contexts.kind, to)
 	}
 	wasCurrent := p.Current() == from
@@ -115,17 +127,28 @@ func (p *Plan) removeContext(name string, c *api.Context, needed map[entryName]i
 		owner.after.CurrentContext = ""
 	}
 	contexts.remove(p, name)
-	clusters.release(p, c.Cluster, needed)
-	users.release(p, c.AuthInfo, needed)
+	clusters.release(p, name, c, func(c *api.Context) string { return c.Cluster }, needed)
+	users.release(p, name, c, func(c *api.Context) string { return c.AuthInfo }, needed)
 	if _, d := contexts.find(p, name); d != nil {
 		note = joinNotes(note, "another context of this name, in "+d.Path+", now shows")
 	}
 	return note
 }
 
-func (l list[T]) release(p *Plan, name string, needed map[entryName]int) {
+// release removes the entry that a removed context named, unless another needs it.
+func (l list[T]) release(p *Plan, context string, c *api.Context, named func(*api.Context) string, needed map[entryName]int) {
+	name := named(c)
 	key := entryName{l.key, name}
-	if needed[key]--; needed[key] == 0 {
+	needed[key]--
+	// A context that the removed one hid must come to show with its own file's entry.
+	others := needed[key]
+	_, owner := l.find(p, name)
+	for _, d := range p.docs {
+		if hidden := d.after.Contexts[context]; hidden != nil && named(hidden) == name && d != owner && l.of(d.after)[name] != nil {
+			others--
+		}
+	}
+	if others == 0 {
 		l.remove(p, name)
 	}
 }

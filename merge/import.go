@@ -37,6 +37,11 @@ func (p *Plan) Import(f File, o ImportOptions) error {
 	if err := p.readable(); err != nil {
 		return err
 	}
+	if o.Name != "" {
+		if err := checkName(o.Name); err != nil {
+			return err
+		}
+	}
 	configs, err := loadParts(f.Path, decodeBase64(f.Data))
 	if err != nil {
 		return err

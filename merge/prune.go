@@ -82,8 +82,24 @@ func (s *syncer) missing(batches []Batch) []missing {
 	return found
 }
 
-func (s *syncer) prune(before []File, batches []Batch) {
-	found := s.missing(batches)
+// follow hands a context to a new source that lists its cluster in this run, as
+// when a cluster moves between Terraform states. It reports whether there is one.
+func (s *syncer) follow(m missing, listedBy map[clusterKey][]string) bool {
+	mark := s.marks[m.name]
+	at := slices.IndexFunc(listedBy[markKey(mark)], func(source string) bool { return !slices.Contains(mark.Sources(), source) })
+	if at >= 0 {
+		mark.SetSources(append(m.sources, listedBy[markKey(mark)][at]))
+		mark.Write(&contexts.get(s.Plan, m.name).Extensions)
+	}
+	return at >= 0
+}
+
+func (s *syncer) prune(before []File, batches []Batch, work []*wanted) {
+	listedBy := map[clusterKey][]string{}
+	for _, w := range work {
+		listedBy[w.key()] = append(listedBy[w.key()], w.source())
+	}
+	found := slices.DeleteFunc(s.missing(batches), func(m missing) bool { return s.follow(m, listedBy) })
 	losses := map[*Batch]int{}
 	for _, m := range found {
 		losses[m.batch]++

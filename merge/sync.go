@@ -41,10 +41,6 @@ func (p *Plan) Sync(before []File, batches ...Batch) error {
 		return err
 	}
 	hadCurrent := p.Current() != ""
-	s := newSyncer(p)
-	// Pruning comes first, so that it frees names.
-	s.prune(before, batches)
-
 	var work []*wanted
 	for i := range batches {
 		found, err := batches[i].wanted()
@@ -53,6 +49,10 @@ func (p *Plan) Sync(before []File, batches ...Batch) error {
 		}
 		work = append(work, found...)
 	}
+	s := newSyncer(p)
+	// Pruning comes first, so that it frees names.
+	s.prune(before, batches, work)
+
 	// Where two sources found one cluster, the first gives the values.
 	slices.SortStableFunc(work, func(a, b *wanted) int {
 		return cmp.Or(strings.Compare(flag(a.listing.Secondhand), flag(b.listing.Secondhand)), strings.Compare(a.Name, b.Name), strings.Compare(a.ID, b.ID))
@@ -122,7 +122,7 @@ func (w *wanted) valid() error {
 	if w.ID == "" || w.Name == "" || w.Cluster.Cluster.Server == "" {
 		return errors.New("the provider gave it no ID, name or server")
 	}
-	return CheckNamespace(w.Namespace)
+	return cmp.Or(checkName(w.Name), checkName(cmp.Or(w.alias(), w.Name)), checkName(cmp.Or(w.batch.UserAlias, w.Name)), CheckNamespace(w.Namespace))
 }
 
 // A syncer knows which entries are kcm's. It finds them by mark, never by name.

@@ -3,6 +3,7 @@ package merge
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -49,6 +50,15 @@ func field[T any](name string, optional bool, of func(*T) *string) unit[T] {
 	return unit[T]{name, func(e *T) []string { return []string{*of(e)} }, func(dst, src *T) { *of(dst) = *of(src) }, optional}
 }
 
+// sortedJSON spells any JSON value as clientcmd hands it back.
+func sortedJSON(data []byte) string {
+	var value any
+	if json.Unmarshal(data, &value) == nil {
+		data, _ = json.Marshal(value) // what was decoded can be encoded
+	}
+	return string(data)
+}
+
 // execExtension is the cluster extension that kubectl hands to an exec plugin.
 const execExtension = "client.authentication.k8s.io/exec"
 
@@ -69,7 +79,7 @@ var (
 			func(dst, src *api.Cluster) { dst.DisableCompression = src.DisableCompression }, false},
 		{"exec-config", func(c *api.Cluster) []string {
 			if raw, ok := c.Extensions[execExtension].(*runtime.Unknown); ok {
-				return []string{string(raw.Raw)}
+				return []string{sortedJSON(raw.Raw)}
 			}
 			return nil
 		}, func(dst, src *api.Cluster) {

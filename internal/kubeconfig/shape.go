@@ -39,7 +39,7 @@ func withoutSwitches(data []byte) []byte {
 	return out
 }
 
-// Outline hashes a file without the lines that a switch may change. It needs no
+// Outline hashes a file without the values that a switch may change. It needs no
 // parsing, so it is a cheap first guess at [OnlySwitched].
 func Outline(data []byte) string {
 	data, _ = yamledit.Text(data)
@@ -47,6 +47,14 @@ func Outline(data []byte) string {
 	for line := range bytes.Lines(data) {
 		if !bytes.Contains(line, []byte("current-context")) && !bytes.Contains(line, []byte("namespace")) {
 			_, _ = h.Write(bytes.TrimRight(line, ",\r\n")) // a hash cannot fail
+			continue
+		}
+		// In JSON or flow style, one line can be the whole file.
+		for pair := range bytes.FieldsFuncSeq(line, func(r rune) bool { return r == ',' || r == '{' || r == '}' || r == '\r' || r == '\n' }) {
+			key, _, _ := bytes.Cut(pair, []byte(":"))
+			if key := string(bytes.Trim(key, " \t\"'\ufeff")); key != "current-context" && key != "namespace" {
+				_, _ = h.Write(pair)
+			}
 		}
 	}
 	return hex.EncodeToString(h.Sum(nil))

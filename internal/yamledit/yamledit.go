@@ -113,6 +113,13 @@ func (d *Doc) Bytes() ([]byte, error) {
 	r := renderer{src: d.src, layout: d.layout}
 	r.root(d.root)
 	out, err := r.apply()
+	// A removed line takes the break before it, and the file's first line has none.
+	if top := lineStart(d.src, 0); err == nil && d.root.kind == Mapping && !d.root.flow && d.root.replacement == nil &&
+		d.root.items[0].removed && lineStart(d.src, d.root.items[0].start) == top {
+		if rest, blank := bytes.CutPrefix(out[top:], []byte(d.layout.eol)); blank {
+			out = append(out[:top], rest...)
+		}
+	}
 	if err != nil || d.utf16 == nil {
 		return out, err
 	}

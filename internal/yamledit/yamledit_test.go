@@ -51,6 +51,7 @@ func TestEditsLeaveOtherBytesAlone(t *testing.T) {
 		"inner comment":      {"l:\n- a: 1\n  # in\n# out\n", add(`2`), "l:\n- a: 1\n  # in\n- 2\n# out\n"},
 		"second document":    {"l:\n- a\n---\nl: []\n", add(`"b"`), "l:\n- a\n- b\n---\nl: []\n"},
 		"last element":       {"l:\n# c\n- a\nz: 1\n", drop(0), "l: []\n# c\nz: 1\n"},
+		"first line":         {"a: 1\nb: 2\n", del("a"), "b: 2\n"},
 		"flow":               {"m: {b: 1, a: 2}\n", in("m", set("c", `"x:y"`)), "m: {b: 1, a: 2, c: \"x:y\"}\n"},
 		"flow removal":       {"l: [a, b, c]\n", drop(1), "l: [a, c]\n"},
 		"compact json":       {`{"l":[1]}`, add(`{"a":"b"}`), `{"l":[1,{"a":"b"}]}`},

@@ -94,7 +94,12 @@ func (s *Store) Update(ctx context.Context, o Options, build func(*merge.Plan) e
 			return result, err
 		}
 		return result, s.commit(ctx, result.Writes, func(h *history, w merge.Write, now time.Time) {
-			h.add(w.New, now, o.Cause, summarise(w.Changes()))
+			// A sync that is told to switch may find nothing else to do.
+			if result.Current != "" && h.latest().Outline == kubeconfig.Outline(w.New) && kubeconfig.OnlySwitched(w.Data, w.New) {
+				h.setContent(h.latest(), w.New)
+			} else {
+				h.add(w.New, now, o.Cause, summarise(w.Changes()))
+			}
 		})
 	})
 }
@@ -177,7 +182,9 @@ func (s *Store) commit(ctx context.Context, writes []merge.Write, note func(*his
 	now := time.Now()
 	for _, w := range writes {
 		st, err := stage(w.File, w.New)
-		if err != nil {
+		if err != nil && len(writes) > 1 && kubeconfig.OnlySwitched(w.Data, w.New) {
+			return hint.With(err, `its current-context would take over; first choose a context that stays with "kcm use NAME", or %s`, hint.Of(err))
+		} else if err != nil {
 			return err
 		}
 		staged = append(staged, st)

@@ -59,9 +59,16 @@ func (s *Store) applySwitch(ctx context.Context, files []merge.File, build func(
 		return result, err
 	}
 	for _, w := range result.Writes {
-		s.notice(w.File, kubeconfig.Outline(w.Data))
+		outline := kubeconfig.Outline(w.Data)
+		s.notice(w.File, outline)
 		if err := replace(ctx, w.File, w.New); err != nil {
 			return result, err
+		}
+		// Among anchors a switch changes other lines too, and must not later pass
+		// for another tool's change.
+		if h := unseen(w.Path, kubeconfig.Outline(w.New)); h != nil && len(h.Revisions) > 0 && h.latest().Outline == outline {
+			h.setContent(h.latest(), w.New)
+			_ = h.save()
 		}
 	}
 	return result, nil
@@ -97,7 +104,7 @@ func unseen(path, outline string) *history {
 // ahead even where no history can be kept.
 func (s *Store) notice(f merge.File, outline string) {
 	if h := unseen(f.Path, outline); h != nil && len(f.Data) > 0 && regular(f.Path) {
-		h.found(f)
+		h.observe(f)
 		h.trim(s.HistoryLimit)
 		_ = h.save()
 	}
