@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Relayed are the signals that a wrapper passes on to its program.
-var Relayed = []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2}
+// relayed are the signals that a wrapper passes on to its program.
+var relayed = []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2}
 
 // Alive reports whether a process of this ID exists.
 func Alive(pid int) bool { return pid > 0 && !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) }
@@ -20,10 +20,10 @@ func Alive(pid int) bool { return pid > 0 && !errors.Is(syscall.Kill(pid, 0), sy
 // Detach keeps cmd away from the terminal, and lets it outlive that.
 func Detach(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} }
 
-// SentToAll reports whether a signal comes from a key that the terminal has
+// sentToAll reports whether a signal comes from a key that the terminal has
 // already sent to this process's children. Terraform, for one, takes a second
 // interrupt as an order to stop without saving.
-func SentToAll(sig os.Signal) bool {
+func sentToAll(sig os.Signal) bool {
 	if sig != syscall.SIGINT && sig != syscall.SIGQUIT {
 		return false
 	}
@@ -36,8 +36,8 @@ func SentToAll(sig os.Signal) bool {
 	return err == nil && foreground == syscall.Getpgrp()
 }
 
-// ExitCode is the status that a shell would report.
-func ExitCode(state *os.ProcessState) int {
+// exitCode is the status that a shell would report.
+func exitCode(state *os.ProcessState) int {
 	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 		return 128 + int(status.Signal())
 	}

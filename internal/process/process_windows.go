@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// Relayed are the signals that a wrapper passes on to its program.
-var Relayed = []os.Signal{os.Interrupt}
+// relayed are the signals that a wrapper passes on to its program.
+var relayed = []os.Signal{os.Interrupt}
 
 // Alive reports whether a process of this ID exists.
 func Alive(pid int) bool {
@@ -22,8 +22,8 @@ func Detach(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.DETACHED_PROCESS | windows.CREATE_NEW_PROCESS_GROUP}
 }
 
-// SentToAll is true, because a console interrupts every process on it.
-func SentToAll(os.Signal) bool { return true }
+// sentToAll is true, because a console interrupts every process on it.
+func sentToAll(os.Signal) bool { return true }
 
-// ExitCode is the status that a shell would report.
-func ExitCode(state *os.ProcessState) int { return state.ExitCode() }
+// exitCode is the status that a shell would report.
+func exitCode(state *os.ProcessState) int { return state.ExitCode() }

@@ -21,6 +21,8 @@ type Caller struct {
 	// PID is the main shell's. Subshell says that the call came from a copy of it.
 	PID      int
 	Subshell bool
+	// Interactive is false in a script.
+	Interactive bool
 	// Scoped says that KUBECONFIG was set for this command alone, so that the
 	// shell cannot keep a new value.
 	Scoped bool
@@ -31,16 +33,16 @@ type Caller struct {
 // Called returns the caller, or nil. It takes $KCM_SHELL out of the environment,
 // so that no program that kcm starts can answer in its place.
 func Called() *Caller {
-	fields := strings.SplitN(os.Getenv("KCM_SHELL"), ":", 6)
+	fields := strings.SplitN(os.Getenv("KCM_SHELL"), ":", 7)
 	_ = os.Unsetenv("KCM_SHELL") // the name is well formed
-	if len(fields) != 6 || Check(fields[0]) != nil {
+	if len(fields) != 7 || Check(fields[0]) != nil {
 		return nil
 	}
 	pid, err := strconv.Atoi(fields[1])
 	if err != nil {
 		return nil
 	}
-	return &Caller{fields[0], pid, fields[2] != "0", fields[3] != "0", fields[4], fields[5]}
+	return &Caller{fields[0], pid, fields[2] != "0", strings.Contains(fields[3], "i"), fields[4] != "0", fields[5], fields[6]}
 }
 
 // Piped reports a subshell that exists to feed a pipe, as in "kcm use x | cat" or

@@ -17,6 +17,8 @@ import (
 	"strings"
 	"sync"
 
+	"k8s.io/client-go/tools/clientcmd/api"
+
 	"kcm/internal/hint"
 	"kcm/internal/index"
 	"kcm/internal/kubeconfig"
@@ -76,6 +78,32 @@ func (t *Terminal) storeOf(files []string) *store.Store {
 		s.HistoryLimit = *all.RevisionHistoryLimit
 	}
 	return s
+}
+
+// Home returns the file that takes new entries: the first that exists, else the last.
+func (t *Terminal) Home() string {
+	for _, path := range t.Files {
+		if _, err := os.Stat(path); err == nil {
+			return path
+		}
+	}
+	return t.Files[len(t.Files)-1]
+}
+
+// Config returns every entry in full, as kubectl sees it in this terminal.
+func (t *Terminal) Config() (*api.Config, error) {
+	files, err := t.Store().Read()
+	if err != nil {
+		return nil, err
+	}
+	config, err := merge.NewPlan(files).Config()
+	if err != nil || !t.pinLeads() {
+		return config, err
+	}
+	if config.CurrentContext = t.Pin.Context; config.Contexts[t.Pin.Context] != nil {
+		config.Contexts[t.Pin.Context].Namespace = t.Pin.Namespace
+	}
+	return config, nil
 }
 
 // Settle brings this terminal's pin up to date.

@@ -11,7 +11,7 @@ __kcm_run() {
   if [[ ${KUBECONFIG-} != "$__kcm_seen" ]] && __kcm_scoped; then scoped=1; fi
   __kcm_calls=$((__kcm_calls + 1))
   reply=__REPLIES__/$self-$__kcm_salt
-  KCM_SHELL=bash:$$:$subshell:$scoped:$__kcm_calls:$reply command "$@" || code=$?
+  KCM_SHELL=bash:$$:$subshell:$-:$scoped:$__kcm_calls:$reply command "$@" || code=$?
   [[ -f $reply ]] || return "$code"
   fields=()
   while IFS= builtin read -r -d '' field; do fields[${#fields[@]}]=$field; done <"$reply"
@@ -49,7 +49,10 @@ __kcm_stale() {
 
 __kcm_hook() {
   local code=$?
-  if __kcm_stale; then __kcm_run __PROGRAM__ __hook </dev/null || :; fi
+  if __kcm_stale; then
+    __kcm_seen=${KUBECONFIG-}
+    __kcm_run __PROGRAM__ __hook </dev/null || :
+  fi
   return "$code"
 }
 

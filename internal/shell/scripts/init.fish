@@ -12,9 +12,11 @@ function __kcm_run
     # In "KUBECONFIG=x kcm", a local variable hides the shell's own.
     set -l scoped 0
     set -ql KUBECONFIG; and set scoped 1
+    set -l mode s
+    status is-interactive; and set mode i
     set -g __kcm_calls (math $__kcm_calls + 1)
     set -l reply __REPLIES__/$fish_pid-$__kcm_salt
-    KCM_SHELL=fish:$fish_pid:0:$scoped:$__kcm_calls:$reply command $argv
+    KCM_SHELL=fish:$fish_pid:0:$mode:$scoped:$__kcm_calls:$reply command $argv
     set -l code $status
     test -f $reply; or return $code
     set -l fields (string split0 <$reply)

@@ -17,7 +17,7 @@ function __kcm_run {
   if [[ $KUBECONFIG != "$__kcm_seen" && $__kcm_line != *export\ KUBECONFIG=* ]]; then scoped=1; fi
   __kcm_calls=$((__kcm_calls + 1))
   file=__REPLIES__/$self-$__kcm_salt
-  KCM_SHELL=zsh:$$:$((self != $$)):${scoped}:${__kcm_calls}:$file command "$@" || code=$?
+  KCM_SHELL=zsh:$$:$((self != $$)):${-}:${scoped}:${__kcm_calls}:$file command "$@" || code=$?
   [[ -f $file ]] || return $code
   while IFS= builtin read -r -d '' field; do fields+=("$field"); done <$file
   [[ $fields[1] == $__kcm_calls ]] || return $code

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"kcm/internal/cmdline"
+	"kcm/internal/hint"
+)
+
+func rootCommand() *cli.Command {
+	root := &cli.Command{
+		Name:  "kcm",
+		Usage: "find Kubernetes clusters, merge them into your kubeconfig, and switch",
+		Description: `Alone, kcm opens the picker, or lists the contexts if its output is piped.
+
+			Exit codes: 0 done, 1 failed, 2 wrong usage, 3 partly done, 130 cancelled.`,
+		UsageText: "kcm sync eks\nkcm\nkcm help sync eks",
+		Flags:     []cli.Flag{globalFlag(), yesFlag(), &cli.BoolFlag{Name: "version", Usage: "print the version"}},
+		Action:    runPicker,
+	}
+	group := func(category string, commands ...*cli.Command) {
+		for _, c := range commands {
+			c.Category = category
+		}
+		root.Subcommands = append(root.Subcommands, commands...)
+	}
+	group("Switch", lsCommand(), currentCommand(), useCommand(), nsCommand(), execCommand(), shellCommand())
+	group("Add clusters", syncCommand(), sourceCommand(), loginCommand(), tokenCommand(), importCommand())
+	group("Look after the file", exportCommand(), renameCommand(), rmCommand(), historyCommand(), undoCommand(), doctorCommand())
+	group("Set up a shell", initCommand(), promptCommand(), completionCommand())
+	group("Learn", helpCommand())
+	cmdline.Walk([]*cli.Command{root}, func(path []*cli.Command) {
+		c := path[len(path)-1]
+		c.Flags = append(c.Flags, &cli.StringFlag{Name: "kubeconfig", Usage: "use this `FILE` alone, whatever KUBECONFIG says"})
+	})
+	return root
+}
+
+// tail is what followed "--", for the commands that pass it on.
+var tail []string
+
+func run(words []string) error {
+	// These two are for the scripts of "kcm init", and take no flags.
+	if len(words) > 0 && words[0] == "__hook" {
+		return runHook()
+	} else if len(words) > 2 && words[0] == "__complete" {
+		return runComplete(words[1], words[2], words[3:])
+	}
+	line := cmdline.Parse(rootCommand(), words)
+	if line.Help {
+		return print(line.Usage())
+	}
+	if err := line.Check("cause", "format"); err != nil {
+		return usage(err)
+	}
+	tail = line.Tail
+
+	ctx := context.Background()
+	// A signal must not cut short the release of a lock. The first of these commands
+	// take none that matters and are run too often to pay for a handler; the last pass
+	// signals on.
+	if !slices.Contains([]string{"current", "prompt", "init", "exec", "shell"}, line.Command().Name) {
+		var stop context.CancelFunc
+		ctx, stop = interruptible(ctx)
+		defer stop()
+	}
+	app := cli.App{
+		Name: line.Name(), Flags: line.Command().Flags, Action: line.Command().Action,
+		HideHelp: true, HideVersion: true, DisableSliceFlagSeparator: true,
+		ExitErrHandler: func(*cli.Context, error) {},
+		OnUsageError: func(_ *cli.Context, err error, _ bool) error {
+			return usage(hint.With(err, `run "%s --help"`, line.Name()))
+		},
+	}
+	return app.RunContext(ctx, line.Ordered())
+}
+
+// interruptible ends ctx at the first signal. A second one ends the process.
+func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
+
+// release is set by the linker in a release build.
+var release string
+
+// version returns the release, or else what the Go tool knows of the build.
+func version() string {
+	info, ok := debug.ReadBuildInfo()
+	if release != "" || !ok {
+		return release
+	}
+	return info.Main.Version
+}

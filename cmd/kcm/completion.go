@@ -1,0 +1,96 @@
+package main
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"kcm/internal/cmdline"
+	"kcm/internal/namespaces"
+	"kcm/internal/shell"
+	"kcm/internal/terminal"
+	"kcm/internal/text"
+)
+
+func completionCommand() *cli.Command {
+	return &cli.Command{
+		Name: "completion", Usage: "print the completion script alone", ArgsUsage: "bash|zsh|fish",
+		Description: `"kcm init" includes it. Namespaces come from the cache that "kcm ns" fills.`,
+		UsageText:   "eval \"$(kcm completion bash)\"\nkcm completion fish > ~/.config/fish/completions/kcm.fish",
+		Action: func(c *cli.Context) error {
+			if err := shell.Check(c.Args().First()); err != nil {
+				return usage(err)
+			}
+			return print(shell.Completion(c.Args().First(), "kcm"))
+		},
+	}
+}
+
+// runComplete answers a completion script: "files" or "words", then one candidate
+// a line, in the form that this shell wants. bash adds the part that it will replace.
+func runComplete(name, typed string, more []string) error {
+	words, open := shell.Words(typed)
+	if len(words) < 2 {
+		return print("words\n")
+	}
+	start, before := words[len(words)-1], words[1:len(words)-1]
+	if command, ok := map[string]string{"kubectx": "use", "kubens": "ns"}[filepath.Base(words[0])]; ok {
+		before = []string{command}
+	} else if len(before) > 0 && before[0] == "help" {
+		before = before[1:]
+	}
+	line := cmdline.Parse(rootCommand(), before)
+	candidates, placeholder, prefix := line.Next(start)
+	if slices.Contains([]string{"FILE", "DIR", "GLOB"}, placeholder) {
+		return print("files\n")
+	}
+	for _, value := range values(line, placeholder) {
+		candidates = append(candidates, cmdline.Candidate{Word: prefix + value})
+	}
+	var b strings.Builder
+	for _, c := range candidates {
+		// zsh and fish have their own ways to match.
+		matches := strings.HasPrefix(c.Word, start)
+		switch {
+		case text.Safe(c.Word) != c.Word:
+		case name == "zsh":
+			b.WriteString(strings.TrimSuffix(strings.NewReplacer(`\`, `\\`, ":", `\:`).Replace(c.Word)+":"+c.About, ":") + "\n")
+		case name == "fish":
+			b.WriteString(c.Word + "\t" + c.About + "\n")
+		case matches && name == "bash" && len(more) > 0:
+			b.WriteString(shell.ForReadline(c.Word, start, more[0], open) + "\n")
+		case matches:
+			b.WriteString(c.Word + "\n")
+		}
+	}
+	return print("words\n" + b.String())
+}
+
+// values returns what can stand for a placeholder. It makes no network call, and
+// offers nothing where it would have an error to report.
+func values(line *cmdline.Line, placeholder string) []string {
+	t := terminal.Open(line.Value("kubeconfig"), nil)
+	switch placeholder {
+	case "CONTEXT", "PATTERN":
+		view, _ := t.View()
+		names, _ := view.Names()
+		return names
+	case "NAMESPACE":
+		view, _ := t.View()
+		e, _ := t.Current()
+		if line.Command().Name != "ns" && len(line.Args) > 0 {
+			e, _, _ = view.Find(line.Args[0])
+		}
+		return namespaces.Known(e.Context)
+	case "SOURCE":
+		if all, err := t.Settings(); err == nil {
+			return all.Sources.Names()
+		}
+	}
+	if placeholder != "" && placeholder == strings.ToLower(placeholder) && !strings.HasPrefix(placeholder, "-") {
+		return strings.Split(placeholder, "|")
+	}
+	return nil
+}

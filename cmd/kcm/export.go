@@ -1,0 +1,82 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/natefinch/atomic"
+	"github.com/urfave/cli/v2"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"kcm/internal/hint"
+	"kcm/internal/kubeconfig"
+	"kcm/internal/pattern"
+	"kcm/internal/text"
+	"kcm/merge"
+)
+
+func exportCommand() *cli.Command {
+	return &cli.Command{
+		Name: "export", Usage: "print a self-contained kubeconfig", ArgsUsage: "PATTERN...",
+		Description: `A pattern is an exact name or a glob. The result holds credentials, unless you give
+			--no-secrets. Importing such a copy over entries that have credentials keeps them.`,
+		UsageText: "kcm export dev -f dev.yaml\nkcm export '*' --no-secrets > team.yaml",
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "no-secrets", Usage: "leave out tokens, keys and passwords, so that it is safe to share"},
+			&cli.StringFlag{Name: "file", Aliases: []string{"f"}, Usage: "write this `FILE`, readable by you alone"},
+		},
+		Action: runExport,
+	}
+}
+
+func runExport(c *cli.Context) error {
+	t := open(c)
+	config, err := t.Config()
+	if err != nil {
+		return err
+	}
+	names, err := pattern.Select(c.Args().Slice(), slices.Sorted(maps.Keys(config.Contexts)), false)
+	if err != nil {
+		return err
+	}
+	out, err := merge.Export(config, names, !c.Bool("no-secrets"))
+	if err != nil {
+		return err
+	}
+	data, err := clientcmd.Write(*out)
+	if err != nil {
+		return err
+	}
+	if path := c.String("file"); path != "" && path != "-" {
+		if err := writePrivate(path, data, slices.Concat(t.Files, kubeconfig.Paths(os.Getenv("KUBECONFIG")), kubeconfig.Paths(""))); err != nil {
+			return err
+		}
+		say("wrote %s to %s", text.Count(len(names), "context"), path)
+		return nil
+	}
+	return print(string(data))
+}
+
+// writePrivate replaces a file with one of mode 0600, unless it is in use.
+func writePrivate(path string, data []byte, inUse []string) error {
+	target, err := filepath.Abs(path)
+	if err != nil {
+		return err
+	}
+	if info, err := os.Stat(target); err == nil && !info.Mode().IsRegular() {
+		return os.WriteFile(target, data, 0o600) // a pipe or a device
+	} else if target = kubeconfig.Target(target); err == nil {
+		if slices.ContainsFunc(inUse, func(other string) bool { return kubeconfig.Target(other) == target }) {
+			return hint.With(fmt.Errorf("%s is a kubeconfig in use, and an export would replace all that it holds", path), "choose another file")
+		}
+		// The new file takes the old one's mode.
+		if err := os.Chmod(target, 0o600); err != nil {
+			return err
+		}
+	}
+	return hint.With(atomic.WriteFile(target, bytes.NewReader(data)), "check that the folder exists and that you can write to it")
+}

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"kcm/internal/hint"
+)
+
+// changeFlags are those of every command that changes entries.
+func changeFlags(own ...cli.Flag) []cli.Flag {
+	return append(own,
+		&cli.BoolFlag{Name: "dry-run", Usage: "show the change as a diff, and write nothing"},
+		&cli.StringFlag{Name: "cause", Usage: "record this `TEXT` in the history, in place of the command line"},
+		outputFlag("json"))
+}
+
+// outputFlag is -o, which takes one of formats.
+func outputFlag(formats ...string) cli.Flag {
+	about := "`" + strings.Join(formats, "|") + "` print in this form"
+	if len(formats) == 1 {
+		about = "print the result as `" + formats[0] + "`"
+	}
+	return &cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: about, Action: func(_ *cli.Context, format string) error {
+		if slices.Contains(formats, format) {
+			return nil
+		}
+		return usage(hint.With(fmt.Errorf("there is no output format %q", format), "use -o %s", strings.Join(formats, "|")))
+	}}
+}
+
+func wantsJSON(c *cli.Context) bool { return c.String("output") == "json" }
+
+func yesFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Usage: "do not ask about a protected context"}
+}
+
+func globalFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "global", Aliases: []string{"g"}, Usage: "switch in the file, for every unpinned terminal, and drop this terminal's pin"}
+}
+
+func namespaceFlag(about string) cli.Flag {
+	return &cli.StringFlag{Name: "namespace", Aliases: []string{"n"}, Usage: about}
+}
+
+func useFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "use", Usage: "switch to the context, if there is just one"}
+}
+
+// listFlag repeats. Commas and spaces in its values are text.
+func listFlag(name, about string) cli.Flag {
+	return &cli.StringSliceFlag{Name: name, Usage: about, KeepSpace: true}
+}

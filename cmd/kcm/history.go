@@ -1,0 +1,94 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"kcm/internal/text"
+	"kcm/merge/store"
+)
+
+func historyCommand() *cli.Command {
+	return &cli.Command{
+		Name: "history", Usage: "list the revisions of the kubeconfig",
+		Description: `A revision is a whole file. kcm saves one at each change, and for what other tools have
+			changed since. Switching makes none. Old revisions hold old credentials; --purge deletes them.`,
+		UsageText: "kcm history\nkcm history --revision 2\nkcm history --purge",
+		Flags: []cli.Flag{
+			&cli.IntFlag{Name: "revision", Usage: "show revision `N` as a diff, with secrets hidden"},
+			&cli.BoolFlag{Name: "purge", Usage: "delete every saved revision"},
+			&cli.BoolFlag{Name: "dry-run", Usage: "with --purge, only count them"},
+			outputFlag("json"),
+		},
+		Action: runHistory,
+	}
+}
+
+func runHistory(c *cli.Context) error {
+	if c.Bool("purge") && c.IsSet("revision") {
+		return usage(errors.New("--purge deletes every revision, so it cannot be used with --revision"))
+	}
+	t, err := openReal(c)
+	switch {
+	case err != nil:
+		return err
+	case c.Bool("purge"):
+		return purge(c, t.Store())
+	case c.IsSet("revision"):
+		return showRevision(c, t.Store())
+	}
+	revisions, err := t.Store().History()
+	switch {
+	case err != nil:
+		return err
+	case wantsJSON(c):
+		return printJSON(orEmpty(revisions))
+	case len(revisions) == 0:
+		say("there is no history yet; it starts when the kubeconfig first changes")
+		return nil
+	}
+	rows := make([]row, len(revisions))
+	for i, r := range revisions {
+		rows[i].cells = []string{fmt.Sprint(r.Number), "", r.Time.Local().Format(time.DateTime), r.Summary, cmp.Or(r.Cause, "<none>")}
+		if len(t.Files) > 1 {
+			rows[i].cells[1] = short(r.File)
+		}
+	}
+	return printTable([]string{"REVISION", "FILE", "WHEN", "SUMMARY", "CHANGE-CAUSE"}, rows)
+}
+
+func showRevision(c *cli.Context, files *store.Store) error {
+	r, w, err := files.Revision(c.Int("revision"))
+	if err != nil {
+		return err
+	}
+	if wantsJSON(c) {
+		return printJSON(struct {
+			store.Revision
+			Diff string `json:"diff"`
+		}{r, w.Diff()})
+	}
+	return cmp.Or(
+		printLines(fmt.Sprintf("revision %d, %s: %s", r.Number, r.Time.Local().Format(time.DateTime), r.Summary), "cause: "+cmp.Or(r.Cause, "<none>")),
+		printDiff(w.Diff()))
+}
+
+func purge(c *cli.Context, files *store.Store) error {
+	count, err := files.Purge(c.Context, c.Bool("dry-run"))
+	switch {
+	case err != nil:
+		return err
+	case wantsJSON(c):
+		return printJSON(struct {
+			Purged int  `json:"purged"`
+			DryRun bool `json:"dryRun"`
+		}{count, c.Bool("dry-run")})
+	case c.Bool("dry-run"):
+		return printLines("would delete " + text.Count(count, "revision"))
+	}
+	return printLines("deleted " + text.Count(count, "revision"))
+}

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"kcm/internal/hint"
+	"kcm/internal/kubeconfig"
+	"kcm/merge"
+)
+
+func importCommand() *cli.Command {
+	return &cli.Command{
+		Name: "import", Usage: "add the contexts of other kubeconfigs", ArgsUsage: "FILE|-...",
+		Description: `A file may be YAML, JSON or base64. Names are kept where they are free, and otherwise
+			get a suffix that is the same each time. Importing a cluster and user again updates
+			their credentials. Any command that an entry makes kubectl run is shown.`,
+		UsageText: "kcm import ~/Downloads/staging.yaml\nkcm import k3s.yaml --name lab --use\nssh node cat /etc/kubernetes/admin.conf | kcm import -",
+		Flags: changeFlags(
+			&cli.StringFlag{Name: "name", Usage: "give the file's one context this `NAME`"},
+			&cli.BoolFlag{Name: "flatten", Usage: "embed the certificates and keys that the file names by path"},
+			useFlag(), yesFlag()),
+		Action: runImport,
+	}
+}
+
+func runImport(c *cli.Context) error {
+	paths := c.Args().Slice()
+	if len(paths) > 1 && c.IsSet("name") {
+		return usage(hint.With(errors.New("--name is for one file"), "import the files one at a time"))
+	}
+	if i := slices.Index(paths, "-"); i >= 0 && slices.Contains(paths[i+1:], "-") {
+		return usage(errors.New("standard input can be read only once"))
+	}
+	files := make([]merge.File, len(paths))
+	for i, path := range paths {
+		var err error
+		if files[i], err = readInput(c, path); err != nil {
+			return err
+		}
+	}
+	t, err := openReal(c)
+	if err != nil {
+		return err
+	}
+	result, err := change(c, t, func(p *merge.Plan) error {
+		for _, f := range files {
+			if err := p.Import(f, merge.ImportOptions{Name: c.String("name"), Flatten: c.Bool("flatten")}); err != nil {
+				return err
+			}
+		}
+		return cmp.Or(oneToUse(c, p), settleCurrent(c, t, p))
+	})
+	if err != nil {
+		return err
+	}
+	if wantsJSON(c) {
+		switched := arrive(c, t, &result)
+		return cmp.Or(switched, show(c, t, result))
+	}
+	shown := show(c, t, result)
+	return cmp.Or(arrive(c, t, &result), shown)
+}
+
+// readInput reads a file or standard input, and gives up on a signal.
+func readInput(c *cli.Context, path string) (merge.File, error) {
+	f, done := merge.File{Path: path}, make(chan error, 1)
+	if path == "-" && isTerminal(os.Stdin) {
+		say("paste the kubeconfig, then press Ctrl-D")
+	}
+	go func() {
+		var err error
+		if path == "-" {
+			f.Path = "stdin"
+			f.Data, err = kubeconfig.ReadAll(os.Stdin, f.Path, 0)
+		} else {
+			f.Data, err = kubeconfig.Read(path)
+		}
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return f, err
+	case <-c.Done():
+		return merge.File{}, c.Err()
+	}
+}

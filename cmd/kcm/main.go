@@ -1,0 +1,78 @@
+// Command kcm discovers Kubernetes clusters, merges them into a kubeconfig, and
+// switches between them. Each file here is one command, or what several share.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"kcm/internal/hint"
+	"kcm/internal/quietterm"
+	"kcm/internal/shell"
+	"kcm/tui"
+)
+
+// The exit codes.
+const (
+	exitFailed    = 1
+	exitUsage     = 2
+	exitPartial   = 3
+	exitCancelled = 130
+)
+
+// caller is the shell function that started this process, or nil.
+var caller *shell.Caller
+
+func main() {
+	quietterm.Restore()
+	caller = shell.Called()
+	var err error
+	switch name := strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe"); name {
+	case "kubectx", "kubens":
+		err = runLinked(name, os.Args[1:])
+	default:
+		err = run(os.Args[1:])
+	}
+	os.Exit(report(err))
+}
+
+// An exitError ends the program with a code. Without a cause, all has been said.
+type exitError struct {
+	code  int
+	cause error
+}
+
+func (e exitError) Unwrap() error { return e.cause }
+func (e exitError) Error() string {
+	if e.cause == nil {
+		return fmt.Sprint("exit status ", e.code)
+	}
+	return e.cause.Error()
+}
+
+// usage marks err as wrong usage.
+func usage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return exitError{exitUsage, err}
+}
+
+// report prints an error and returns its exit code.
+func report(err error) int {
+	exit := exitError{exitFailed, err}
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, tui.ErrCancelled), errors.Is(err, context.Canceled):
+		return exitCancelled
+	case errors.As(err, &exit) && exit.cause == nil:
+		return exit.code
+	}
+	tell("error", err.Error(), hint.Of(err))
+	return exit.code
+}

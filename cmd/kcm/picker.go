@@ -1,0 +1,74 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"runtime"
+
+	"github.com/urfave/cli/v2"
+
+	"kcm/internal/namespaces"
+	"kcm/internal/terminal"
+	"kcm/internal/trail"
+	"kcm/merge"
+	"kcm/tui"
+)
+
+func runPicker(c *cli.Context) error {
+	if c.Bool("version") {
+		return printLines("kcm " + version() + " (" + runtime.Version() + ", " + runtime.GOOS + "/" + runtime.GOARCH + ")")
+	}
+	if !canPick() {
+		return printNames(open(c))
+	}
+	return pick(c, open(c), "", "")
+}
+
+func canPick() bool { return interactive() && isTerminal(os.Stdout) && os.Getenv("TERM") != "dumb" }
+
+func printNames(t *terminal.Terminal) error {
+	view, err := t.View()
+	if err != nil {
+		return err
+	}
+	names, err := view.Names()
+	return cmp.Or(err, printLines(names...))
+}
+
+func newPicker(t *terminal.Terminal) (tui.Picker, error) {
+	settings, err := t.Settings()
+	if err != nil {
+		return tui.Picker{}, err
+	}
+	return tui.Picker{
+		Protected: settings.Protected.Match,
+		Namespaces: func(c merge.Context) ([]string, func(context.Context) ([]string, error)) {
+			return namespaces.Cached(c), func(ctx context.Context) ([]string, error) {
+				client, err := connect(t, c.Name, false)
+				if err != nil {
+					return nil, err
+				}
+				return namespaces.Refresh(ctx, client, c)
+			}
+		},
+	}, nil
+}
+
+// pick lets the user choose a context, and switches to it.
+func pick(c *cli.Context, t *terminal.Terminal, query, namespace string) error {
+	picker, err := newPicker(t)
+	if err != nil {
+		return err
+	}
+	if picker.Contexts, err = t.Contexts(); err != nil {
+		return err
+	}
+	picker.Query, picker.Recent = query, trail.Load(t.Files).Recent
+	choice, err := picker.Pick(c.Context, os.Stdin, os.Stderr)
+	if err != nil {
+		return err
+	}
+	// The files may have changed while the picker was open.
+	return switchTo(c, glance(c.Context, c.String("kubeconfig")), choice.Context.Name, cmp.Or(choice.Namespace, namespace))
+}

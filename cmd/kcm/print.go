@@ -1,0 +1,154 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/term"
+
+	"kcm/internal/hint"
+	"kcm/internal/text"
+	"kcm/internal/xdg"
+)
+
+// print writes a result. A full disk behind a redirection is a failure.
+func print(s string) error {
+	_, err := os.Stdout.WriteString(s)
+	return err
+}
+
+// printLines writes each name on a line of its own.
+func printLines(names ...string) error {
+	var b strings.Builder
+	for _, name := range names {
+		b.WriteString(text.Safe(name) + "\n")
+	}
+	return print(b.String())
+}
+
+func printJSON(value any) error {
+	out := json.NewEncoder(os.Stdout)
+	out.SetIndent("", "  ")
+	out.SetEscapeHTML(false)
+	return out.Encode(value)
+}
+
+// orEmpty keeps a list from being null in JSON.
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}
+
+// say writes a line that is not a result.
+func say(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, "kcm:", text.Safe(fmt.Sprintf(format, args...)))
+}
+
+// tell writes an error or a warning, and its remedy if there is one.
+func tell(kind, message, remedy string) {
+	colour := yellow
+	if kind == "error" {
+		colour = red
+	}
+	for line := range strings.SplitSeq(message, "\n") {
+		fmt.Fprintln(os.Stderr, "kcm:", painter(os.Stderr)(colour, kind+":"), text.Safe(line))
+	}
+	if remedy != "" {
+		say("hint: %s", remedy)
+	}
+}
+
+// warn reports an error, if there is one, that does not stop the command.
+func warn(err error) {
+	if err != nil {
+		tell("warning", err.Error(), hint.Of(err))
+	}
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+// A colour is one of the terminal's own. None carries meaning alone.
+type colour string
+
+const (
+	plain  colour = ""
+	bold   colour = "1"
+	faint  colour = "2"
+	red    colour = "31"
+	green  colour = "32"
+	yellow colour = "33"
+	cyan   colour = "36"
+)
+
+// painter colours text for f, if that is a terminal which wants it.
+func painter(f *os.File) func(colour, string) string {
+	wanted := os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && isTerminal(f)
+	return func(c colour, s string) string {
+		if !wanted || c == plain || s == "" {
+			return s
+		}
+		return "\x1b[" + string(c) + "m" + s + "\x1b[0m"
+	}
+}
+
+// A row is one line of a table.
+type row struct {
+	colour colour
+	cells  []string
+}
+
+// printTable aligns rows in columns. It leaves out a column with nothing in it.
+func printTable(header []string, rows []row) error {
+	var widths []int
+	for _, r := range rows {
+		for i, cell := range r.cells {
+			if r.cells[i] = text.Safe(cell); i == len(widths) {
+				widths = append(widths, 0)
+			}
+			widths[i] = max(widths[i], ansi.StringWidth(r.cells[i]))
+		}
+	}
+	if header != nil {
+		for i := range widths {
+			if widths[i] > 0 || header[i] == "CURRENT" || header[i] == "NAMESPACE" {
+				widths[i] = max(widths[i], len(header[i]))
+			}
+		}
+		rows = append([]row{{bold, header}}, rows...)
+	}
+	var all strings.Builder
+	paint := painter(os.Stdout)
+	for _, r := range rows {
+		var line strings.Builder
+		for i, cell := range r.cells {
+			if widths[i] > 0 {
+				line.WriteString(cell + strings.Repeat(" ", widths[i]+2-ansi.StringWidth(cell)))
+			}
+		}
+		all.WriteString(paint(r.colour, strings.TrimRight(line.String(), " ")) + "\n")
+	}
+	return print(all.String())
+}
+
+// printDiff writes a diff, in which secrets are already hidden.
+func printDiff(diff string) error {
+	var b strings.Builder
+	paint := painter(os.Stdout)
+	for line := range strings.Lines(diff) {
+		b.WriteString(paint(map[byte]colour{'+': green, '-': red, '@': cyan}[line[0]], strings.TrimSuffix(line, "\n")) + "\n")
+	}
+	return print(b.String())
+}
+
+// short writes a path under the home folder with "~".
+func short(path string) string {
+	if rest, ok := strings.CutPrefix(path, xdg.Home()+string(os.PathSeparator)); ok {
+		return "~" + string(os.PathSeparator) + rest
+	}
+	return path
+}

@@ -1,0 +1,51 @@
+package main
+
+import (
+	"cmp"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"kcm/internal/shell"
+	"kcm/internal/terminal"
+)
+
+func promptCommand() *cli.Command {
+	return &cli.Command{
+		Name: "prompt", Usage: "print the context and namespace, for a prompt",
+		Description: `It prints nothing if no context is current. With "kcm init" loaded, $KCM_PROMPT holds the
+			same text and costs no process.
+
+			A format is a Go template over .Context, .Namespace, .Cluster, .User, .Account, .Region,
+			.Provider, .Label, .Protected and .Pinned. {context} is short for {{.Context}}.
+			KCM_PROMPT_FORMAT sets the default.`,
+		UsageText: "kcm prompt\nkcm prompt --format '{context} ({namespace})'",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "format", Usage: "print this `TEMPLATE`"},
+			&cli.StringFlag{Name: "shell", Usage: "`bash|zsh|fish` escape and colour the text for this shell's prompt"},
+		},
+		Action: runPrompt,
+	}
+}
+
+func runPrompt(c *cli.Context) error {
+	name, format := c.String("shell"), cmp.Or(c.String("format"), os.Getenv(terminal.FormatVariable))
+	if name != "" {
+		if err := shell.Check(name); err != nil {
+			return usage(err)
+		}
+	}
+	if err := terminal.CheckFormat(format); err != nil {
+		return usage(err)
+	}
+	prompt, err := glance(c.Context, c.String("kubeconfig")).Prompt(format)
+	switch {
+	case err != nil || prompt.Text == "":
+		return err
+	case name != "":
+		return print(prompt.For(name))
+	case isTerminal(os.Stdout):
+		return print(prompt.For("") + "\n")
+	}
+	return print(prompt.Text + "\n")
+}
