@@ -7,11 +7,13 @@ import (
 	"strings"
 	"testing"
 
+	"kcm/internal/standin"
 	"kcm/internal/standin/azure"
 	"kcm/internal/standin/gcp"
 	"kcm/internal/testenv"
 	"kcm/providers"
 	"kcm/providers/aks"
+	"kcm/providers/eks"
 	"kcm/providers/file"
 	"kcm/providers/gke"
 	check "kcm/providers/internal/providertest"
@@ -38,8 +40,8 @@ type subject struct {
 }
 
 var subjects = map[string]func(*testing.T, *testenv.Env) subject{
-	"gke": gkeSubject, "aks": aksSubject, "file": fileSubject,
-	"terraform":         func(t *testing.T, env *testenv.Env) subject { return terraformOf(t, env, recorded["gke"]) },
+	"eks": eksSubject, "gke": gkeSubject, "aks": aksSubject, "file": fileSubject,
+	"terraform":         func(t *testing.T, env *testenv.Env) subject { return terraformOf(t, env, recorded["eks"]) },
 	"plugin-kubeconfig": kubeconfigPlugin, "plugin-listing": listingPlugin,
 }
 
@@ -50,6 +52,10 @@ type resource struct {
 }
 
 var recorded = map[string]resource{
+	"eks": {"aws_eks_cluster", func(name, host string) string {
+		return fmt.Sprintf(`{"arn": "arn:aws:eks:%s:%s:cluster/%s", "endpoint": "https://%s", "certificate_authority": [{"data": "AAAA"}]}`,
+			standin.DefaultRegion, standin.DefaultAccount, name, host)
+	}},
 	"gke": {"google_container_cluster", func(name, host string) string {
 		return fmt.Sprintf(`{"id": "projects/%s/locations/europe-west1/clusters/%s", "endpoint": %q, "master_auth": [{"cluster_ca_certificate": "AAAA"}]}`,
 			gcp.DefaultProject, name, host)
@@ -72,6 +78,18 @@ func replacing[C any](add func(name, host string) C, remove func(C), heal func()
 			clusters = append(clusters, add(name, host))
 		}
 	}
+}
+
+func eksSubject(_ *testing.T, env *testenv.Env) subject {
+	failing := func(f standin.Fault) func() { return func() { env.AWS.Fail(f) } }
+	add := func(name, host string) standin.Cluster {
+		return env.AWS.AddCluster(standin.Cluster{Name: name, Endpoint: "https://" + host})
+	}
+	return subject{&eks.Provider{Regions: []string{standin.DefaultRegion}}, replacing(add, env.AWS.RemoveCluster, env.AWS.ClearFaults), map[string]func(){
+		"a denial":         failing(standin.Fault{Service: "eks"}),
+		"an outage":        failing(standin.Fault{Action: "ListClusters", Status: 503}),
+		"an expired login": failing(standin.Fault{Code: "ExpiredTokenException"}),
+	}}
 }
 
 func gkeSubject(t *testing.T, env *testenv.Env) subject {

@@ -104,7 +104,7 @@ func parseToken(token string) (request, error) {
 	}
 	encoded, ok := strings.CutPrefix(token, tokenPrefix)
 	if !ok {
-		return request{}, errors.New("the token lacks the prefix " + tokenPrefix)
+		return request{}, fmt.Errorf("the token lacks the prefix %q", tokenPrefix)
 	}
 	raw, err := base64.RawURLEncoding.DecodeString(encoded)
 	if err != nil {

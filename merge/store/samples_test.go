@@ -51,7 +51,8 @@ func TestSamplesReadAsExpected(t *testing.T) {
 func TestRealKubectlAgreesAboutSamples(t *testing.T) {
 	kubectl, env := testenv.Need(t, "kubectl"), testenv.New(t)
 	view := func(t *testing.T, path string) (names []string, current string, ok bool) {
-		r := env.Run(kubectl, "--kubeconfig", path, "config", "view", "-o", "json")
+		// The kubectl of Google's SDK asks the server for its version, whatever the command.
+		r := env.Run(kubectl, "--kubeconfig", path, "--server", env.AWS.URL, "config", "view", "-o", "json")
 		if r.Code != 0 {
 			return nil, "", false
 		}
