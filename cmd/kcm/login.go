@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/term"
 
 	"kcm/internal/awsauth"
 	"kcm/internal/text"
@@ -19,7 +18,7 @@ import (
 func loginCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "login",
-		Usage: "Log in to AWS IAM Identity Center",
+		Usage: "log in to AWS IAM Identity Center",
 		Description: `Shows a page and a code, and waits until you confirm the code there, on any device.
 The login is saved where the AWS CLI keeps its own, so each can use the other's,
 and it is refreshed for as long as Identity Center allows.
@@ -54,7 +53,7 @@ func logIn(c *cli.Context) (err error) {
 	}
 	err = session.Login(c.Context, func(page, code string) {
 		fmt.Fprintf(os.Stderr, "Open this page, and confirm the code %s:\n\n    %s\n\n", text.Safe(code), text.Safe(page))
-		if !c.Bool("no-browser") && term.IsTerminal(int(os.Stderr.Fd())) {
+		if !c.Bool("no-browser") && isTerminal(os.Stderr) {
 			openBrowser(page)
 		}
 	})

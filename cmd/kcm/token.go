@@ -18,11 +18,11 @@ import (
 func tokenCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "token",
-		Usage:     "Print a credential for kubectl",
+		Usage:     "print a credential for kubectl",
 		UsageText: "kcm token eks --cluster-name prod --region eu-west-1",
 		Subcommands: []*cli.Command{{
 			Name:  "eks",
-			Usage: "Print a token for an EKS cluster",
+			Usage: "print a token for an EKS cluster",
 			Description: `Synced contexts run this command whenever kubectl needs a token. It prints an
 ExecCredential, in the version that kubectl asks for.
 

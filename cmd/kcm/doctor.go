@@ -1,0 +1,167 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"kcm/internal/doctor"
+	"kcm/internal/source"
+	"kcm/internal/terminal"
+	"kcm/internal/text"
+	"kcm/merge/store"
+)
+
+func doctorCommand() *cli.Command {
+	return &cli.Command{
+		Name: "doctor", Usage: "find what is wrong with the kubeconfig, and repair it",
+		Description: `It works offline, and gives each finding a remedy. It exits 1 if there is an error, and 0
+			if there are only warnings. --fix works even on a file that kubectl refuses, and
+			"kcm undo" takes it back. --online runs each context's credential plugin.`,
+		UsageText: "kcm doctor\nkcm doctor --fix --dry-run\nkcm doctor --online",
+		Flags: changeFlags(
+			&cli.BoolFlag{Name: "fix", Usage: "repair what is safe to repair, as one revision"},
+			&cli.BoolFlag{Name: "online", Usage: "also connect to every context"},
+			&cli.DurationFlag{Name: "timeout", Value: 5 * time.Second, Usage: "give each context this `DURATION` to answer; 5s by default"}),
+		Action: runDoctor,
+	}
+}
+
+// A checkup is the doctor's result as -o json prints it.
+type checkup struct {
+	// Findings are those that remain after any repair.
+	Findings    []doctor.Finding    `json:"findings"`
+	Fixed       []string            `json:"fixed"`
+	Connections []doctor.Connection `json:"connections"`
+	DryRun      bool                `json:"dryRun"`
+	Diff        string              `json:"diff,omitempty"`
+}
+
+func runDoctor(c *cli.Context) error {
+	if c.Duration("timeout") <= 0 {
+		return usage(errors.New("--timeout needs a length of time, such as 5s"))
+	}
+	t, err := openReal(c)
+	if err != nil {
+		return err
+	}
+	var (
+		self, _ = source.Self()
+		all     = checkup{DryRun: c.Bool("dry-run")}
+		report  doctor.Report
+	)
+	if !c.Bool("fix") {
+		report = doctor.Examine(t.Files, self)
+	} else if report, err = repair(c, t, self, &all); err != nil {
+		return err
+	}
+	if c.Bool("online") && report.Config == nil {
+		say("kubectl refuses the kubeconfig, so no context was tried")
+	} else if c.Bool("online") {
+		if all.Connections, err = doctor.Online(c.Context, report.Config, c.Duration("timeout")); err != nil {
+			return err
+		}
+	}
+	all.Findings, all.Fixed, all.Connections = orEmpty(report.Findings), orEmpty(all.Fixed), orEmpty(all.Connections)
+	if wantsJSON(c) {
+		err = printJSON(all)
+	} else {
+		err = cmp.Or(printDiff(all.Diff), print(all.findings()), all.printConnections(), printLines(all.summary()))
+	}
+	if err == nil && (all.count(doctor.Error) > 0 || slices.ContainsFunc(all.Connections, doctor.Connection.Failed)) {
+		return exitError{code: exitFailed}
+	}
+	return err
+}
+
+func repair(c *cli.Context, t *terminal.Terminal, self string, into *checkup) (doctor.Report, error) {
+	r, err := doctor.Fix(c.Context, t.Store(), changeOptions(c), self)
+	if err != nil {
+		for _, done := range r.Done {
+			say("fixed %s", done)
+		}
+		return r.Left, err
+	}
+	written(c, t, store.Result{Writes: r.Writes})
+	sayNews(t)
+	into.Fixed, into.Diff = r.Done, outcomeOf(c, store.Result{Writes: r.Writes}).Diff
+	return r.Left, nil
+}
+
+func (all checkup) findings() string {
+	var b strings.Builder
+	paint, verb := painter(os.Stdout), "fixed"
+	if all.DryRun {
+		verb = "would fix"
+	}
+	for _, done := range all.Fixed {
+		fmt.Fprintf(&b, "%s %s\n", paint(green, verb+":"), text.Safe(short(done)))
+	}
+	for _, f := range all.Findings {
+		where, colour, remedy := short(f.File), yellow, f.Remedy
+		if f.Line > 0 {
+			where += fmt.Sprint(":", f.Line)
+		}
+		if f.Severity == doctor.Error {
+			colour = red
+		}
+		if f.Fixable && !strings.Contains(remedy, "--fix") {
+			remedy += `, or run "kcm doctor --fix"`
+		}
+		fmt.Fprintf(&b, "%s %s: %s\n  %s %s\n", paint(colour, string(f.Severity)+":"), text.Safe(where), text.Safe(f.Message), paint(faint, "remedy:"), text.Safe(remedy))
+	}
+	return b.String()
+}
+
+func (all checkup) printConnections() error {
+	if len(all.Connections) == 0 {
+		return nil
+	}
+	var (
+		rows     []row
+		remedies []string
+	)
+	for _, c := range all.Connections {
+		r := row{plain, []string{c.Context, string(c.Status), c.Version, c.Message}}
+		if c.Failed() {
+			r.colour = red
+		}
+		if rows = append(rows, r); c.Remedy != "" {
+			remedies = append(remedies, fmt.Sprintf("remedy for %s: %s", c.Status, c.Remedy))
+		}
+	}
+	slices.Sort(remedies)
+	return cmp.Or(printTable([]string{"CONTEXT", "STATUS", "VERSION", "DETAIL"}, rows), printLines(slices.Compact(remedies)...))
+}
+
+func (all checkup) count(severity doctor.Severity) (n int) {
+	for _, f := range all.Findings {
+		if f.Severity == severity {
+			n++
+		}
+	}
+	return n
+}
+
+func (all checkup) summary() string {
+	line := "no problems found"
+	if len(all.Findings) > 0 {
+		line = text.Count(all.count(doctor.Error), "error") + ", " + text.Count(all.count(doctor.Warning), "warning")
+	} else if len(all.Fixed) > 0 {
+		line = "no problems left"
+	}
+	if len(all.Connections) > 0 {
+		working := slices.DeleteFunc(slices.Clone(all.Connections), func(c doctor.Connection) bool { return c.Status != doctor.OK })
+		line += fmt.Sprintf(" in the files; connected to %d of %s", len(working), text.Count(len(all.Connections), "context"))
+	}
+	if all.DryRun && len(all.Fixed) > 0 {
+		line += "; dry run, nothing written"
+	}
+	return line
+}

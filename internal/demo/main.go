@@ -1,0 +1,105 @@
+// Command demo runs the real kcm against a local stand-in for AWS, in a scratch
+// folder that it deletes afterwards. With arguments it runs them as a command.
+// Without, it syncs a made-up company and, on a terminal, opens a shell there.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"kcm/internal/standin"
+	"kcm/internal/testenv"
+)
+
+const settings = `protected:
+  tags:
+    env: prod
+`
+
+const startup = `eval "$(kcm init bash)"
+PS1='demo ${KCM_PROMPT:+($KCM_PROMPT) }\$ '
+cat <<END
+
+This shell has a scratch home and made-up clusters, which kubectl cannot reach. Try:
+
+  kcm                                 the picker
+  kcm ls
+  kcm rm 'api.*'; kcm history; kcm undo
+  kcm sync eks --sso-session corp
+  exit
+
+END
+`
+
+func main() {
+	err := run(os.Args[1:])
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		os.Exit(exit.ExitCode())
+	} else if err != nil {
+		fmt.Fprintln(os.Stderr, "demo:", err)
+		os.Exit(1)
+	}
+}
+
+func run(command []string) (err error) {
+	dir, err := os.MkdirTemp("", "kcm-demo-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	env, err := testenv.Start(dir)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, env.Close()) }()
+	if err := furnish(env); err != nil {
+		return err
+	}
+	// Ctrl-C is for the command. The folder is deleted once that has ended.
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+	if len(command) > 0 {
+		return attached(env, command...)
+	}
+	for _, line := range []string{"kcm sync eks --sso-session " + standin.FleetSession, "kcm ls"} {
+		fmt.Println("$", line)
+		if err := attached(env, strings.Fields(line)...); err != nil {
+			return err
+		}
+	}
+	if env.Command("bash").Err != nil || !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
+		return nil
+	}
+	_ = attached(env, "bash", "--noprofile") // its exit code is that of the last thing tried
+	return nil
+}
+
+func furnish(env *testenv.Env) error {
+	fmt.Fprintln(os.Stderr, "demo: building kcm")
+	if _, err := env.InstallKcm(); err != nil {
+		return err
+	}
+	for _, name := range []string{"TERM", "COLORTERM", "NO_COLOR"} {
+		env.Set(name, os.Getenv(name))
+	}
+	env.AWS.SetLatency(50 * time.Millisecond)
+	_, err := env.AWS.AddFleet(standin.Fleet{Accounts: 6, Clusters: 14}, env.Home)
+	folder := filepath.Join(env.Getenv("XDG_CONFIG_HOME"), "kcm")
+	return errors.Join(err,
+		os.MkdirAll(folder, 0o700),
+		os.WriteFile(filepath.Join(folder, "config.yaml"), []byte(settings), 0o600),
+		os.WriteFile(filepath.Join(env.Home, ".bashrc"), []byte(startup), 0o600))
+}
+
+func attached(env *testenv.Env, command ...string) error {
+	cmd := env.Command(command[0], command[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	return cmd.Run()
+}
