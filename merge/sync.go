@@ -71,13 +71,20 @@ func (p *Plan) Sync(before []File, batches ...Batch) error {
 			use = name
 		}
 	}
-	if use == "" && !hadCurrent && len(done) == 1 {
+	// After a failure, the one cluster that was found may not be the one that was meant.
+	if use == "" && !hadCurrent && len(done) == 1 && !slices.ContainsFunc(batches, Batch.failed) {
 		use = done[work[0].key()]
 	}
 	if use == "" {
 		return nil
 	}
 	return p.Use(use)
+}
+
+func (b Batch) failed() bool {
+	return slices.ContainsFunc(b.Listings, func(l Listing) bool {
+		return l.Err != nil && !l.Denied || slices.ContainsFunc(l.Skipped, func(s Skip) bool { return s.Err != nil })
+	})
 }
 
 // wanted is a cluster with where it came from.

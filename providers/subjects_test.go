@@ -137,7 +137,7 @@ func terraformOf(t *testing.T, env *testenv.Env, r resource) subject {
 		"an empty file":         writing(""),
 		"an encrypted state":    writing(`{"lineage": "11111111-2222", "encrypted_data": "AAAA"}`),
 		"a blank show -json":    writing(`{"format_version": "1.0"}`),
-		"an unreadable cluster": writing(check.State(r.kind, `{"id": 1}`)),
+		"an unreadable cluster": writing(check.State(r.kind, `{"id": 1, "arn": 1}`)),
 	}}
 }
 

@@ -4,6 +4,7 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"k8s.io/client-go/tools/clientcmd/api"
@@ -52,7 +53,9 @@ func Auth(u *api.AuthInfo) string {
 	case u.Password != "":
 		return "password"
 	case u.Exec != nil:
-		return "exec " + filepath.Base(u.Exec.Command)
+		// A whole command line, pasted here by mistake, may hold a secret.
+		program, _, _ := strings.Cut(u.Exec.Command, " -")
+		return "exec " + filepath.Base(program)
 	case u.AuthProvider != nil:
 		return "auth-provider " + u.AuthProvider.Name
 	}

@@ -29,6 +29,7 @@ func Redact(before, after []byte) (string, string) {
 type redactor struct {
 	old    map[string]bool
 	second bool
+	inKey  bool // a key has swallowed its value, as in {token:abc}
 }
 
 func (r *redactor) standIn(key, value, shown string) string {
@@ -45,33 +46,60 @@ func (r *redactor) standIn(key, value, shown string) string {
 }
 
 func (r *redactor) file(data []byte) string {
+	r.inKey = false
 	data, _ = yamledit.Text(data)
 	doc, err := yamledit.Parse(data)
 	if err != nil || !doc.Root().Is(yamledit.Mapping) {
 		return r.lines(string(data))
 	}
-	if ignored, _ := Ignored(doc); ignored > 0 {
+	if ignored, _ := Ignored(doc); ignored > 0 || mergesInPlace(string(data)) {
 		return r.lines(string(data))
 	}
 	r.mapping(doc.Edit())
 	out, err := doc.Bytes()
-	if err != nil {
+	if err != nil || r.inKey {
 		return r.lines(string(data))
 	}
 	var b strings.Builder
 	for line := range strings.Lines(string(out)) {
 		if code, comment, ok := strings.Cut(line, "#"); ok {
-			line = code + "#" + secret.Text(comment)
+			line = code + "#" + r.comment(comment)
 		}
 		b.WriteString(line)
 	}
 	return b.String()
 }
 
+// mergesInPlace reports a merge key whose values are written out behind it. An
+// edit would override them, and leave them standing.
+func mergesInPlace(text string) bool {
+	for _, rest := range strings.Split(text, "<<:")[1:] {
+		if rest, _, _ = strings.Cut(rest, "\n"); !strings.HasPrefix(strings.TrimLeft(rest, " ["), "*") || strings.Contains(rest, "{") {
+			return true
+		}
+	}
+	return false
+}
+
+// comment hides more in YAML that was commented out than it does in prose.
+func (r *redactor) comment(text string) string {
+	words := strings.Fields(text)
+	item := len(words) > 1 && words[0] == "-"
+	if item {
+		words = words[1:]
+	}
+	if item && len(words) == 1 || len(words) > 1 && strings.HasSuffix(words[0], ":") && words[0] == strings.ToLower(words[0]) {
+		body := strings.TrimRight(text, "\r\n")
+		return strings.TrimSuffix(r.lines(body), "\n") + text[len(body):]
+	}
+	return secret.Text(text)
+}
+
 func (r *redactor) mapping(n *yamledit.Node) {
 	var keys []string
 	for key := range n.Pairs() {
 		keys = append(keys, key.Text())
+		r.inKey = r.inKey || strings.Contains(key.Text(), ":") && n.Get(key.Text()).Null()
 	}
 	name := n.Get("name").Text()
 	for i, key := range keys {
@@ -119,6 +147,8 @@ func (r *redactor) scalar(key string, v *yamledit.Node, set func(*yamledit.Node)
 	case !slices.Contains(public, key):
 		set(yamledit.String(r.standIn(key, text, secret.Hidden)))
 	case (key == "server" || key == "proxy-url") && secret.URL(text) != text:
+		set(yamledit.String(secret.Address(text)))
+	case key == "command" && strings.Contains(text, " ") && secret.Text(text) != text:
 		set(yamledit.String(secret.Text(text)))
 	}
 }
@@ -139,7 +169,7 @@ func (r *redactor) lines(text string) string {
 		case !isPair || strings.ContainsAny(key, " {[,"):
 			b.WriteString(r.standIn("", body, secret.Hidden))
 		case value == "" || slices.Contains(public, strings.Trim(key, `"`)) && !strings.ContainsAny(strings.TrimSuffix(value, ","), " ,:") ||
-			strings.Trim(key, `"`) == "server" && !strings.Contains(value, " "):
+			strings.Trim(key, `"`) == "server" && !strings.ContainsAny(value, " @"):
 			b.WriteString(secret.Text(body))
 		default:
 			b.WriteString(key + ": " + r.standIn(key, value, secret.Hidden))

@@ -47,6 +47,18 @@ func URL(s string) string {
 	return u.String()
 }
 
+// Address is [URL] that leaves a sign of what it removed.
+func Address(s string) string {
+	if URL(s) == s {
+		return s
+	}
+	scheme, _, ok := strings.Cut(s, "://")
+	if !ok || strings.ContainsAny(scheme, ":@") {
+		return Hidden + s[strings.LastIndex(s, "@"):]
+	}
+	return scheme + "://" + Hidden + s[strings.LastIndex(s, "@"):]
+}
+
 func hasSuffix(s string, suffixes ...string) bool {
 	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(s, suffix) })
 }
@@ -56,13 +68,17 @@ func secretFlag(arg string) bool {
 		hasSuffix(strings.ToLower(arg), "secret", "password", "passwd", "pass", "passphrase", "token", "key", "credential", "credentials", "-pin")
 }
 
+func secretVariable(name string) bool {
+	return !strings.ContainsAny(name, " /:") && hasSuffix(strings.ToLower(name), "secret", "password", "passwd", "token", "_key")
+}
+
 // Args returns a command line with its secrets hidden.
 func Args(args []string) []string {
 	out := slices.Clone(args)
 	for i, arg := range args {
 		flag, _, joined := strings.Cut(arg, "=")
 		switch {
-		case joined && secretFlag(flag):
+		case joined && (secretFlag(flag) || secretVariable(flag)):
 			out[i] = flag + "=" + Hidden
 		case i > 0 && secretFlag(args[i-1]) && !strings.Contains(args[i-1], "=") && !strings.HasPrefix(arg, "--"):
 			out[i] = Hidden

@@ -158,6 +158,11 @@ func TestAFailedDiscoveryPrunesNothing(t *testing.T) {
 		{standin.Fault{Code: "ExpiredToken", Message: "The token has expired"}, "", 1, "get new ones"},
 	} {
 		m.AWS.Fail(c.fault)
+		if c.code == 0 {
+			// A routine denial leaves one cluster, which would become the current one.
+			m.run("kcm use a"+suffix, 0)
+			before = m.Read(t, m.Kubeconfig)
+		}
 		if m.run("kcm sync eks --prune "+c.flags, c.code, c.phrase); m.Read(t, m.Kubeconfig) != before {
 			t.Fatalf("%+v changed the file", c.fault)
 		}
