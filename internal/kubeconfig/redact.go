@@ -52,12 +52,12 @@ func (r *redactor) file(data []byte) string {
 	if err != nil || !doc.Root().Is(yamledit.Mapping) {
 		return r.lines(string(data))
 	}
-	if ignored, _ := Ignored(doc); ignored > 0 || mergesInPlace(string(data)) {
+	if ignored, _ := Ignored(doc); ignored > 0 {
 		return r.lines(string(data))
 	}
 	r.mapping(doc.Edit())
 	out, err := doc.Bytes()
-	if err != nil || r.inKey {
+	if err != nil || r.inKey || mergesInPlace(string(out)) {
 		return r.lines(string(data))
 	}
 	var b strings.Builder
