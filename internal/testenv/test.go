@@ -111,12 +111,17 @@ func (e *Env) Must(t testing.TB, name string, args ...string) Result {
 func Need(t testing.TB, program string) string {
 	t.Helper()
 	path, err := exec.LookPath(program)
-	if err == nil {
-		return path
+	if err != nil {
+		Missing(t, program)
 	}
+	return path
+}
+
+// Missing ends a test as [Need] does, for want of something.
+func Missing(t testing.TB, program string) {
+	t.Helper()
 	if os.Getenv("CI") != "" {
 		t.Fatalf("this test needs %s on PATH, and CI is set", program)
 	}
 	t.Skipf("this test needs %s on PATH", program)
-	return ""
 }

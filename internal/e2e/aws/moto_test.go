@@ -45,7 +45,7 @@ func TestSyncAgainstMotoOnAFileThatTheAWSCLIWrote(t *testing.T) {
 	for _, where := range []string{"--name old --region us-east-1", "--name new --region eu-west-1"} {
 		m.run("aws eks create-cluster "+where+" --role-arn arn:aws:iam::123456789012:role/eks --resources-vpc-config {}", 0)
 	}
-	m.run("aws eks update-kubeconfig --name old", 0)
+	m.run("aws eks update-kubeconfig --region us-east-1 --name old", 0)
 	const old, added = "arn:aws:eks:us-east-1:123456789012:cluster/old", "new.eu-west-1.123456789012"
 	written, before := m.Read(t, m.Kubeconfig), m.config()
 
@@ -73,6 +73,6 @@ func TestSyncAgainstMotoOnAFileThatTheAWSCLIWrote(t *testing.T) {
 	m.run("aws eks delete-cluster --name new --region eu-west-1", 0)
 	m.run("kcm sync eks --region eu-west-1 --region us-east-1 --prune", 0)
 	m.hasContexts(old)
-	m.run("aws eks update-kubeconfig --name old --alias again", 0)
+	m.run("aws eks update-kubeconfig --region us-east-1 --name old --alias again", 0)
 	m.hasContexts(old, "again")
 }
