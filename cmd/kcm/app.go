@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -92,11 +93,20 @@ func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
 // release is set by the linker in a release build.
 var release string
 
-// version returns the release, or else what the Go tool knows of the build.
+// version returns the release, or else the commit that the Go tool saw.
 func version() string {
-	info, ok := debug.ReadBuildInfo()
-	if release != "" || !ok {
+	if release != "" {
 		return release
 	}
-	return info.Main.Version
+	name := "dev"
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, s := range info.Settings {
+			if s.Key == "vcs.revision" {
+				name += fmt.Sprintf("-%.12s", s.Value)
+			} else if s.Key == "vcs.modified" && s.Value == "true" {
+				name += "+modified"
+			}
+		}
+	}
+	return name
 }

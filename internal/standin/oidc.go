@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	// StartURL is that of the stand-in's Identity Center.
-	StartURL = "https://standin.invalid/start"
+	// StartURL names the stand-in's Identity Center, and is never dialled. The AWS
+	// CLI would fetch one that is not under a domain of AWS's.
+	StartURL = "https://kcm-stand-in.awsapps.com/start"
 	// UserCode is the code of every device login.
 	UserCode = "ABCD-EFGH"
 

@@ -102,12 +102,31 @@ func (h *history) change(r record) (w merge.Write, hasParent bool, err error) {
 	return w, hasParent, nil
 }
 
+// withRenames joins each removal and addition that the plan knows to be a rename.
+func withRenames(seen, planned []merge.Change) []merge.Change {
+	find := func(action merge.Action, name string) int {
+		return slices.IndexFunc(seen, func(c merge.Change) bool { return c.Action == action && c.Context == name })
+	}
+	for _, c := range planned {
+		if c.Was == "" {
+			continue
+		}
+		if from, to := find(merge.Removed, c.Was), find(merge.Added, c.Context); from >= 0 && to >= 0 {
+			seen[to] = merge.Change{Action: merge.Renamed, Context: c.Context, Was: c.Was}
+			seen = slices.Delete(seen, from, from+1)
+		}
+	}
+	return seen
+}
+
 func summarise(changes []merge.Change) string {
 	var parts []string
-	for _, action := range []merge.Action{merge.Added, merge.Updated, merge.Removed} {
+	for _, action := range []merge.Action{merge.Added, merge.Updated, merge.Renamed, merge.Removed} {
 		var names []string
 		for _, c := range changes {
-			if c.Action == action {
+			if c.Action == action && c.Was != "" {
+				names = append(names, c.Was+" to "+c.Context)
+			} else if c.Action == action {
 				names = append(names, c.Context)
 			}
 		}

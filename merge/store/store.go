@@ -98,7 +98,7 @@ func (s *Store) Update(ctx context.Context, o Options, build func(*merge.Plan) e
 			if result.Current != "" && h.latest().Outline == kubeconfig.Outline(w.New) && kubeconfig.OnlySwitched(w.Data, w.New) {
 				h.setContent(h.latest(), w.New)
 			} else {
-				h.add(w.New, now, o.Cause, summarise(w.Changes()))
+				h.add(w.New, now, o.Cause, summarise(withRenames(w.Changes(), result.Changes)))
 			}
 		})
 	})
