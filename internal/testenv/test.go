@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -114,8 +115,18 @@ func Need(t testing.TB, program string) string {
 	if err != nil {
 		Missing(t, program)
 	}
+	if program == "kubectl" && isDispatcher() {
+		Missing(t, "a kubectl other than Google's dispatcher, which dials the cluster at every command,")
+	}
 	return path
 }
+
+var isDispatcher = sync.OnceValue(func() bool {
+	cmd := exec.Command("kubectl", "version", "--client")
+	cmd.Env = []string{"KUBECONFIG=" + os.DevNull}
+	out, _ := cmd.Output()
+	return strings.Contains(string(out), "dispatcher")
+})
 
 // Missing ends a test as [Need] does, for want of something.
 func Missing(t testing.TB, program string) {
