@@ -20,8 +20,8 @@ import (
 // patience only bounds a hang.
 const patience = time.Minute
 
-// await waits until what look returns passes ok, and returns that.
-func await(t testing.TB, what string, look func() string, ok func(string) bool) string {
+// Await waits until what look returns passes ok, and returns that.
+func Await(t testing.TB, what string, look func() string, ok func(string) bool) string {
 	t.Helper()
 	for limit := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
 		seen := look()
@@ -111,5 +111,5 @@ func (s *Silent) Output() string {
 // Await waits until text has been written, in any style.
 func (s *Silent) Await(text string) {
 	s.t.Helper()
-	await(s.t, text, func() string { return ansi.Strip(s.Output()) }, func(seen string) bool { return strings.Contains(seen, text) })
+	Await(s.t, text, func() string { return ansi.Strip(s.Output()) }, func(seen string) bool { return strings.Contains(seen, text) })
 }

@@ -70,11 +70,11 @@ func (m *Tmux) Styled() string {
 // Await waits until text is on the screen, and returns the screen.
 func (m *Tmux) Await(text string) string {
 	m.t.Helper()
-	return await(m.t, text, m.Screen, func(seen string) bool { return strings.Contains(seen, text) })
+	return Await(m.t, text, m.Screen, func(seen string) bool { return strings.Contains(seen, text) })
 }
 
 // AwaitScreen waits until the screen shows text and nothing else.
 func (m *Tmux) AwaitScreen(text string) {
 	m.t.Helper()
-	await(m.t, "just this:\n"+text+"\n", m.Screen, func(seen string) bool { return seen == text })
+	Await(m.t, "just this:\n"+text+"\n", m.Screen, func(seen string) bool { return seen == text })
 }

@@ -1,5 +1,5 @@
 # kcm for bash 3.2 and later. Load it with: eval "$(kcm init bash)"
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2030,SC2031
 
 : "${__kcm_calls:=0}" "${__kcm_salt:=$RANDOM$RANDOM}" "${__kcm_seen=${KUBECONFIG-}}"
 : "${__kcm_reply=}" "${__kcm_until:=0}" "${__kcm_epoch:=0}" "${KCM_PROMPT=}"
