@@ -57,7 +57,7 @@ func openPicker(env *testenv.Env) (frame time.Duration, keys []time.Duration) {
 		start = time.Now()
 		_, err := terminal.WriteString(query[i : i+1])
 		must(err)
-		await("> " + query[:i+1])
+		await("❯ " + query[:i+1])
 		keys = append(keys, time.Since(start))
 	}
 	_, err = terminal.WriteString("\x03")
