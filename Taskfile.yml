@@ -11,7 +11,7 @@ tasks:
     env:
       CGO_ENABLED: "0"
     cmds:
-      - go build -trimpath -ldflags "-s -w" -o bin/kcm{{exeExt}} ./cmd/kcm
+      - go build -tags urfave_cli_no_docs -trimpath -ldflags "-s -w" -o bin/kcm{{exeExt}} ./cmd/kcm
 
   test:
     desc: Run the tests; one whose program is missing skips and says why

@@ -75,7 +75,7 @@ func (b *bench) run(chosen []string) (err error) {
 			}
 		}
 	}()
-	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", b.dir, "./cmd/kcm", "./internal/bench/peak")
+	build := exec.Command("go", "build", "-tags=urfave_cli_no_docs", "-trimpath", "-ldflags=-s -w", "-o", b.dir, "./cmd/kcm", "./internal/bench/peak")
 	build.Dir, build.Env, build.Stderr = testenv.Root(), append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	must(build.Run())
 	fmt.Printf("%s/%s, %d CPUs, %s\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
