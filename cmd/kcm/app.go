@@ -64,13 +64,10 @@ func run(words []string) error {
 	tail = line.Tail
 
 	ctx := context.Background()
-	// A signal must not cut short the release of a lock. The first of these commands
-	// take none that matters and are run too often to pay for a handler; the last pass
-	// signals on.
-	if !slices.Contains([]string{"current", "prompt", "init", "exec", "shell"}, line.Command().Name) {
-		var stop context.CancelFunc
-		ctx, stop = interruptible(ctx)
-		defer stop()
+	// A signal must not cut short the release of a lock. exec and shell pass signals on.
+	// The others here take no lock that matters, and run too often to pay for a handler.
+	if !slices.Contains([]string{"kcm current", "kcm prompt", "kcm init", "kcm token eks", "kcm exec", "kcm shell"}, line.Name()) {
+		ctx, _ = interruptible(ctx) // the handler ends with the process
 	}
 	app := cli.App{
 		Name: line.Name(), Flags: line.Command().Flags, Action: line.Command().Action,

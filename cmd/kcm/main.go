@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
+	"runtime/debug"
 	"strings"
 
 	"kcm/internal/hint"
@@ -29,6 +31,7 @@ var caller *shell.Caller
 
 func main() {
 	quietterm.Restore()
+	delayCollection()
 	caller = shell.Called()
 	var err error
 	switch name := strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe"); name {
@@ -38,6 +41,13 @@ func main() {
 		err = run(os.Args[1:])
 	}
 	os.Exit(report(err))
+}
+
+// delayCollection moves the first garbage collection from a heap of 4 MB to one of
+// 32 MB, which most runs never reach.
+func delayCollection() {
+	usual := debug.SetGCPercent(800)
+	runtime.AddCleanup(new(*int), func(percent int) { debug.SetGCPercent(percent) }, usual)
 }
 
 // An exitError ends the program with a code. Without a cause, all has been said.

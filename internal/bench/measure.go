@@ -20,7 +20,7 @@ type trial func(round int) *exec.Cmd
 // moods. It returns their median times. The first round is not counted.
 func (b *bench) race(trials ...trial) []time.Duration {
 	times := make([][]time.Duration, len(trials))
-	for round, start := 0, time.Now(); round <= 5 || time.Since(start) < b.budget; round++ {
+	for round, start := 0, time.Now(); round <= 3 || time.Since(start) < b.budget; round++ {
 		for turn := range trials {
 			// Whoever follows a slow program finds cold caches, so the order rotates.
 			i := (turn + round) % len(trials)

@@ -83,7 +83,7 @@ func (b *bench) switching() {
 				times := b.race(kcm, b.peer("kubectx", kubectx))
 				// kubectl is so much slower that it would leave the others few rounds.
 				var slow time.Duration
-				if kubectl != nil && b.peers["kubectl"] {
+				if kubectl != nil && b.peers["kubectl"] && size.contexts <= 2000 {
 					slow = (&bench{}).race(kubectl)[0]
 				}
 				ratio, verdict := faster(times[0], times[1], goal)

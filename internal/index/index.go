@@ -92,7 +92,7 @@ func buildAndSave(path string, data []byte) (*File, error) {
 		return nil, err
 	}
 	// Without a cache kcm is only slower, so failing to write one is no error.
-	if head, ok := f.encode(); ok && xdg.SaveCache(cachePath(path), append(head, encoded...)) == nil {
+	if head, ok := f.encode(); ok && xdg.SaveQuickly(cachePath(path), append(head, encoded...)) == nil {
 		dropUnused(filepath.Dir(cachePath(path)))
 	}
 	return f, nil

@@ -103,7 +103,7 @@ func (c *Caller) Send(r Reply) error {
 			return err
 		}
 	}
-	return xdg.SaveCache(c.reply, []byte(strings.Join(fields, "\x00")+"\x00"))
+	return xdg.SaveQuickly(c.reply, []byte(strings.Join(fields, "\x00")+"\x00"))
 }
 
 // Tidy deletes the replies to shells that have ended. A shell whose reply is

@@ -100,7 +100,7 @@ func (t *Trail) Visit(name string) {
 // "-" to the wrong place.
 func (t *Trail) Save() {
 	data, err := json.Marshal(t)
-	if err != nil || xdg.SaveCache(t.path, data) != nil {
+	if err != nil || xdg.SaveQuickly(t.path, data) != nil {
 		t.Forget()
 	}
 }

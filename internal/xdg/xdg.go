@@ -46,7 +46,13 @@ func Save(path string, data []byte) error {
 }
 
 // SaveCache is [Save] without the flush, for data that a crash may take.
-func SaveCache(path string, data []byte) error {
+func SaveCache(path string, data []byte) error { return saveUnflushed(path, data, false) }
+
+// SaveQuickly is [SaveCache] for a file that may be missing for an instant. It
+// deletes the old one first, since ext4 flushes a file that is renamed over another.
+func SaveQuickly(path string, data []byte) error { return saveUnflushed(path, data, true) }
+
+func saveUnflushed(path string, data []byte, deleteFirst bool) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
@@ -56,6 +62,9 @@ func SaveCache(path string, data []byte) error {
 	}
 	_, err = f.Write(data)
 	if err = errors.Join(err, f.Close()); err == nil {
+		if deleteFirst {
+			_ = os.Remove(path) // the rename reports what matters
+		}
 		err = os.Rename(f.Name(), path)
 	}
 	if err != nil {

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"kcm/internal/index"
 	"kcm/internal/kubeconfig"
@@ -30,7 +31,11 @@ func (s *Store) Use(ctx context.Context, name string) (previous string, err erro
 		previous = view.Current()
 		// The plan would write this one value in this one file; a test holds the two together.
 		if home := slices.IndexFunc(files, func(f merge.File) bool { return !f.Missing }); home >= 0 && name != "" {
-			s.notice(files[home], view[home].Outline())
+			// The two flushes can overlap: a switch destroys nothing that the history needs.
+			var noticing sync.WaitGroup
+			outline := view[home].Outline()
+			noticing.Go(func() { s.notice(files[home], outline) })
+			defer noticing.Wait()
 			if previous == name {
 				return Result{}, nil
 			}
@@ -41,6 +46,7 @@ func (s *Store) Use(ctx context.Context, name string) (previous string, err erro
 				}
 				return Result{}, err
 			}
+			noticing.Wait()
 		}
 		return s.applySwitch(ctx, files, func(p *merge.Plan) error { return p.Use(name) })
 	})
@@ -104,7 +110,7 @@ func unseen(path, outline string) *history {
 // ahead even where no history can be kept.
 func (s *Store) notice(f merge.File, outline string) {
 	if h := unseen(f.Path, outline); h != nil && len(f.Data) > 0 && regular(f.Path) {
-		h.observe(f)
+		h.found(f)
 		h.trim(s.HistoryLimit)
 		_ = h.save()
 	}
