@@ -51,7 +51,7 @@ func openPicker(env *testenv.Env) (frame time.Duration, keys []time.Duration) {
 	}
 	await("service-0")
 	frame = time.Since(start)
-	const query = "west 19"
+	const query = "service-19"
 	for i := range query {
 		time.Sleep(50 * time.Millisecond)
 		start = time.Now()

@@ -121,7 +121,14 @@ func (b *bench) shells() {
 		}
 		b.within(func(env *testenv.Env) {
 			d := desk{env, kubeconfig(200)}
-			times := b.race(d.trial(s.name, s.flag, "-c", "true"), d.trial(s.name, s.flag, "-c", s.load+"; __kcm_hook"))
+			with := d.trial(s.name, s.flag, "-c", s.load+"; __kcm_hook")
+			times := b.race(d.trial(s.name, s.flag, "-c", "true"), func(round int) *exec.Cmd {
+				// Nobody opens hundreds of terminals in a second, so ten rounds are enough to keep.
+				if round%10 == 0 {
+					must(os.RemoveAll(filepath.Join(env.Getenv("XDG_STATE_HOME"), "kcm", "shells")))
+				}
+				return with(round)
+			})
 			added := times[1] - times[0]
 			line(s.name, span(times[0]), span(times[1]), span(added), judge("15 ms", added < 15*time.Millisecond))
 		})

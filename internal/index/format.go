@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"unsafe"
 
 	"github.com/zeebo/xxh3"
 
@@ -101,8 +102,10 @@ func readBody(path string, h header) *body {
 	return decodeBody(data)
 }
 
+// decodeBody keeps data, which nothing may change afterwards. A copy would be a
+// large part of the cost of a prompt.
 func decodeBody(data []byte) *body {
-	r := reader(data)
+	r := reader(unsafe.String(unsafe.SliceData(data), len(data)))
 	return &body{table(r.text()), table(r.text()), table(r.text())}
 }
 
