@@ -1,6 +1,9 @@
 package main
 
 import (
+	"bufio"
+	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -46,26 +49,39 @@ func runComplete(name, typed string, more []string) error {
 	if slices.Contains([]string{"FILE", "DIR", "GLOB"}, placeholder) {
 		return print("files\n")
 	}
-	for _, value := range values(line, placeholder) {
-		candidates = append(candidates, cmdline.Candidate{Word: prefix + value})
-	}
-	var b strings.Builder
+	out := bufio.NewWriterSize(os.Stdout, 32<<10)
+	offer := offerer(out, name, start, open, more)
+	fmt.Fprintln(out, "words")
 	for _, c := range candidates {
-		// zsh and fish have their own ways to match.
-		matches := strings.HasPrefix(c.Word, start)
-		switch {
-		case text.Safe(c.Word) != c.Word:
-		case name == "zsh":
-			b.WriteString(strings.TrimSuffix(strings.NewReplacer(`\`, `\\`, ":", `\:`).Replace(c.Word)+":"+c.About, ":") + "\n")
-		case name == "fish":
-			b.WriteString(c.Word + "\t" + c.About + "\n")
-		case matches && name == "bash" && len(more) > 0:
-			b.WriteString(shell.ForReadline(c.Word, start, more[0], open) + "\n")
-		case matches:
-			b.WriteString(c.Word + "\n")
-		}
+		offer(c.Word, c.About)
 	}
-	return print("words\n" + b.String())
+	for _, value := range values(line, placeholder) {
+		offer(prefix+value, "")
+	}
+	return out.Flush()
+}
+
+// offerer returns what writes one candidate for a shell. zsh and fish have their own
+// ways to match, so they get all of them.
+func offerer(out *bufio.Writer, name, start string, open rune, more []string) func(word, about string) {
+	spell := func(word string) string { return word }
+	switch {
+	case name == "zsh":
+		spell = strings.NewReplacer(`\`, `\\`, ":", `\:`).Replace
+	case name == "bash" && len(more) > 0:
+		spell = shell.ForReadline(start, more[0], open)
+	}
+	separator, describes := map[string]string{"zsh": ":", "fish": "\t"}[name]
+	return func(word, about string) {
+		if text.Safe(word) != word || !describes && !strings.HasPrefix(word, start) {
+			return
+		}
+		if word = spell(word); describes && about != "" {
+			word += separator + about
+		}
+		_, _ = out.WriteString(word) // Flush reports the error
+		_ = out.WriteByte('\n')
+	}
 }
 
 // values returns what can stand for a placeholder. It makes no network call, and

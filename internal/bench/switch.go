@@ -112,7 +112,7 @@ func (b *bench) peakOfSecond(t trial) float64 {
 }
 
 func (b *bench) shells() {
-	heading("A shell's start, with 200 contexts", "Shell", "Without kcm", "With `kcm init` and the first prompt's hook", "Added", "Goal")
+	heading("A shell's start, with 200 contexts", "Shell", "Without kcm", "`kcm init` adds", "Goal", "With the first prompt's hook", "Goal")
 	for _, s := range []struct{ name, flag, load string }{
 		{"bash", "--norc", `eval "$(kcm init bash)"`}, {"zsh", "-f", `eval "$(kcm init zsh)"`}, {"fish", "-N", "kcm init fish | source"},
 	} {
@@ -122,15 +122,18 @@ func (b *bench) shells() {
 		b.within(func(env *testenv.Env) {
 			d := desk{env, kubeconfig(200)}
 			with := d.trial(s.name, s.flag, "-c", s.load+"; __kcm_hook")
-			times := b.race(d.trial(s.name, s.flag, "-c", "true"), func(round int) *exec.Cmd {
+			times := b.race(d.trial(s.name, s.flag, "-c", "true"), d.trial(s.name, s.flag, "-c", s.load), func(round int) *exec.Cmd {
 				// Nobody opens hundreds of terminals in a second, so ten rounds are enough to keep.
 				if round%10 == 0 {
 					must(os.RemoveAll(filepath.Join(env.Getenv("XDG_STATE_HOME"), "kcm", "shells")))
 				}
 				return with(round)
 			})
-			added := times[1] - times[0]
-			line(s.name, span(times[0]), span(times[1]), span(added), judge("15 ms", added < 15*time.Millisecond))
+			cells := []string{s.name, span(times[0])}
+			for _, took := range times[1:] {
+				cells = append(cells, span(took-times[0]), judge("15 ms", took-times[0] < 15*time.Millisecond))
+			}
+			line(cells...)
 		})
 	}
 }

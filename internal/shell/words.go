@@ -34,15 +34,19 @@ func Words(line string) (words []string, open rune) {
 	return append(words, word.String()), open
 }
 
-// ForReadline returns what bash must put in place of tail, so that the word typed
-// so far becomes candidate. bash replaces only what follows the last ":" or "=",
-// and inserts the text as it is, so that must be quoted.
-func ForReadline(candidate, typed, tail string, open rune) string {
+// ForReadline returns a function that gives what bash must put in place of tail, so
+// that the word typed so far becomes a candidate. bash replaces only what follows
+// the last ":" or "=", and inserts the text as it is, so that must be quoted.
+func ForReadline(typed, tail string, open rune) func(candidate string) string {
 	if open != 0 {
 		tail = string(open) + tail
 	}
 	parts, _ := Words(tail)
-	candidate = candidate[max(len(typed)-len(parts[len(parts)-1]), 0):]
+	kept := max(len(typed)-len(parts[len(parts)-1]), 0)
+	return func(candidate string) string { return quoteWithin(open, candidate[kept:]) }
+}
+
+func quoteWithin(open rune, candidate string) string {
 	switch open {
 	case '\'':
 		return strings.ReplaceAll(candidate, "'", `'\''`)
@@ -53,6 +57,9 @@ func ForReadline(candidate, typed, tail string, open rune) string {
 }
 
 func escape(s, special string) string {
+	if !strings.ContainsAny(s, special) {
+		return s
+	}
 	var b strings.Builder
 	for _, r := range s {
 		if strings.ContainsRune(special, r) {
