@@ -29,6 +29,16 @@ tasks:
     cmds:
       - go run ./internal/bench {{.CLI_ARGS}}
 
+  docs:
+    desc: Write the command reference again from the help
+    cmds:
+      - go run ./cmd/kcm help --format markdown > docs/commands.md
+
+  release:
+    desc: Build archives for every system, .deb packages and checksums in dist/
+    cmds:
+      - goreleaser release --snapshot --clean {{.CLI_ARGS}}
+
   demo:
     desc: Try kcm against a local stand-in for AWS, in a scratch folder
     interactive: true

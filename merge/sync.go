@@ -24,9 +24,8 @@ type Batch struct {
 	Adopt bool
 	// Force takes the provider's values over the user's edits.
 	Force bool
-	// Use, Alias and UserAlias need the batch to hold one cluster. They make its
-	// context the current one, name that context, and name its user.
-	Use              bool
+	// Alias and UserAlias need the batch to hold one cluster. They name its context
+	// and its user.
 	Alias, UserAlias string
 }
 
@@ -35,7 +34,8 @@ type Batch struct {
 // before holds the files as they were when discovery began. What has been written
 // since is never pruned, because the listings may be older than it.
 //
-// A cluster that cannot be written is reported as [Refused] and stops no other.
+// A cluster that cannot be written is reported as [Refused] and stops no other. The
+// current context stays, unless there is none and just one cluster was found.
 func (p *Plan) Sync(before []File, batches ...Batch) error {
 	if err := p.readable(); err != nil {
 		return err
@@ -58,27 +58,18 @@ func (p *Plan) Sync(before []File, batches ...Batch) error {
 		return cmp.Or(strings.Compare(flag(a.listing.Secondhand), flag(b.listing.Secondhand)), strings.Compare(a.Name, b.Name), strings.Compare(a.ID, b.ID))
 	})
 	done := map[clusterKey]string{}
-	var use string
 	for _, w := range work {
-		name, again := done[w.key()]
-		if again {
+		if _, again := done[w.key()]; again {
 			s.claim(w)
 		} else {
-			name = s.merge(w)
-			done[w.key()] = name
-		}
-		if w.batch.Use {
-			use = name
+			done[w.key()] = s.merge(w)
 		}
 	}
 	// After a failure, the one cluster that was found may not be the one that was meant.
-	if use == "" && !hadCurrent && len(done) == 1 && !slices.ContainsFunc(batches, Batch.failed) {
-		use = done[work[0].key()]
-	}
-	if use == "" {
+	if hadCurrent || len(done) != 1 || done[work[0].key()] == "" || slices.ContainsFunc(batches, Batch.failed) {
 		return nil
 	}
-	return p.Use(use)
+	return p.Use(done[work[0].key()])
 }
 
 func (b Batch) failed() bool {
@@ -118,8 +109,8 @@ func (b *Batch) wanted() ([]*wanted, error) {
 			found, distinct[w.key()] = append(found, w), true
 		}
 	}
-	if len(distinct) > 1 && (b.Use || b.Alias != "" || b.UserAlias != "") {
-		return nil, hint.With(fmt.Errorf("--use, --alias and --user-alias need one cluster, but %d were found", len(distinct)),
+	if len(distinct) > 1 && (b.Alias != "" || b.UserAlias != "") {
+		return nil, hint.With(fmt.Errorf("--alias and --user-alias need one cluster, but %d were found", len(distinct)),
 			"narrow the sync with --name, --region or --include")
 	}
 	return found, nil

@@ -1,6 +1,7 @@
 package merge_test
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -179,16 +180,18 @@ func TestSyncAndTheCurrentContext(t *testing.T) {
 	for name, c := range map[string]struct {
 		file     string
 		clusters []merge.Cluster
-		use      bool
+		failed   bool
 		want     string
 	}{
 		"stays":                  {single("x"), []merge.Cluster{found("a")}, false, "x"},
-		"moves on request":       {single("x"), []merge.Cluster{found("a")}, true, "a"},
+		"waits after a failure":  {"", []merge.Cluster{found("a")}, true, ""},
 		"is set to the only one": {"", []merge.Cluster{found("a")}, false, "a"},
 		"is not guessed":         {"", []merge.Cluster{found("a"), found("b")}, false, ""},
 	} {
 		w, b := newWorld(t, c.file), listed(c.clusters...)
-		b.Use = c.use
+		if c.failed {
+			b.Listings = append(b.Listings, merge.Listing{Provider: "test", Scope: "elsewhere", Err: errors.New("no answer")})
+		}
 		if w.sync(b); w.config().CurrentContext != c.want {
 			t.Errorf("%s: got %q, want %q", name, w.config().CurrentContext, c.want)
 		}

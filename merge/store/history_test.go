@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -97,8 +98,9 @@ func TestASyncThatOnlySwitchesDoesNotBlockUndo(t *testing.T) {
 	f := newFixture(t, single("a"))
 	b := batch("synced")
 	f.sync(b)
-	b.Use = true
-	f.sync(b)
+	if _, err := store.New(f.path).Update(t.Context(), store.Options{}, func(p *merge.Plan) error { return errors.Join(p.Sync(nil, b), p.Use("synced")) }); err != nil {
+		t.Fatal(err)
+	}
 	f.wantRevisions(1, 2)
 	f.undo(store.UndoOptions{})
 	f.want(single("a"))

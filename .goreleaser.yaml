@@ -1,0 +1,56 @@
+version: 2
+project_name: kcm
+
+before:
+  hooks:
+    - mkdir -p bin/extras/completions
+    - sh -c 'for shell in bash zsh fish; do go run ./cmd/kcm completion $shell >bin/extras/completions/kcm.$shell || exit; done'
+    - sh -c 'go run -ldflags "-X main.release={{ .Version }}" ./cmd/kcm help --format man >bin/extras/kcm.1'
+    - gzip -9nkf bin/extras/kcm.1
+
+builds:
+  - main: ./cmd/kcm
+    env: [CGO_ENABLED=0]
+    goos: [linux, darwin, windows]
+    goarch: [amd64, arm64]
+    tags: [urfave_cli_no_docs]
+    flags: [-trimpath]
+    ldflags: ["-s -w -X main.release={{ .Version }}"]
+    mod_timestamp: "{{ .CommitTimestamp }}"
+
+archives:
+  - format_overrides:
+      - goos: windows
+        formats: [zip]
+    files:
+      - README.md
+      - docs
+      - examples
+      - {src: bin/extras/completions/*, dst: completions}
+      - {src: bin/extras/kcm.1, dst: man, strip_parent: true}
+
+nfpms:
+  - formats: [deb]
+    maintainer: The kcm project
+    description: Finds Kubernetes clusters, merges them into a kubeconfig, and switches between them
+    section: admin
+    contents:
+      - {src: bin/extras/completions/kcm.bash, dst: /usr/share/bash-completion/completions/kcm}
+      - {src: bin/extras/completions/kcm.zsh, dst: /usr/share/zsh/vendor-completions/_kcm}
+      - {src: bin/extras/completions/kcm.fish, dst: /usr/share/fish/vendor_completions.d/kcm.fish}
+      - {src: bin/extras/kcm.1.gz, dst: /usr/share/man/man1/kcm.1.gz}
+      - {src: README.md, dst: /usr/share/doc/kcm/README.md}
+      - {src: docs, dst: /usr/share/doc/kcm/docs, type: tree}
+
+checksum:
+  name_template: checksums.txt
+
+# The version is the last tag, with the commit unless the checkout is exactly that tag.
+snapshot:
+  version_template: "{{ .Version }}{{ if ne .Summary .Tag }}+g{{ .ShortCommit }}{{ end }}"
+
+changelog:
+  disable: true
+
+release:
+  disable: true
