@@ -109,7 +109,7 @@ sso_session = corp
 sso_account_id = 444455556666
 sso_role_name = New
 [profile legacy]
-sso_start_url = ` + standin.StartURL + `
+sso_start_url = `+standin.StartURL+`
 sso_region = us-east-1
 sso_account_id = 444455556666
 sso_role_name = Old
