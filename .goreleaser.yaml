@@ -16,7 +16,6 @@ builds:
     tags: [urfave_cli_no_docs]
     flags: [-trimpath]
     ldflags: ["-s -w -X main.release={{ .Version }}"]
-    mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:
   - format_overrides:
@@ -45,9 +44,9 @@ nfpms:
 checksum:
   name_template: checksums.txt
 
-# The version is the last tag, with the commit unless the checkout is exactly that tag.
+# "task release" asks git for the version, since GoReleaser will not without a remote.
 snapshot:
-  version_template: "{{ .Version }}{{ if ne .Summary .Tag }}+g{{ .ShortCommit }}{{ end }}"
+  version_template: '{{ trimprefix (envOrDefault "KCM_VERSION" .Version) "v" }}'
 
 changelog:
   disable: true

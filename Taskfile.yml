@@ -36,6 +36,9 @@ tasks:
 
   release:
     desc: Build archives for every system, .deb packages and checksums in dist/
+    env:
+      KCM_VERSION:
+        sh: git describe --tags --dirty 2>/dev/null || echo "0.0.0+g$(git rev-parse --short HEAD)"
     cmds:
       - goreleaser release --snapshot --clean {{.CLI_ARGS}}
 

@@ -104,6 +104,10 @@ func (h *history) add(data []byte, at time.Time, cause, summary string) {
 	r := record{Number: 1, Time: at.UTC(), Cause: cause, Summary: summary}
 	if len(h.Revisions) > 0 {
 		r.Number, r.Parent = h.latest().Number+1, h.latest().ID
+		// A missing file has no time of its own, and was found during this change.
+		if last := h.latest(); last.Cause == causeFound && last.Time.After(r.Time) {
+			last.Time = r.Time
+		}
 	}
 	r.ID = r.Number
 	h.setContent(&r, data)

@@ -140,3 +140,16 @@ func TestTheBashScriptPassesShellcheck(t *testing.T) {
 	}
 	m.Must(t, "shellcheck", m.Write(t, "init.bash", m.Must(t, "kcm", "init", "bash").Stdout))
 }
+
+func TestRemovingASyncedContextOffersToExcludeIt(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, dialects[0])
+	m.AWS.AddCluster(standin.Cluster{Name: "api"})
+	s := m.open()
+	s.run("kcm sync eks --save work", 0, "1 added")
+	s.begin("kcm rm 'api*'")
+	s.await(`will return.*\[y/N\] `)
+	s.term.Type("y\r")
+	s.end(0)
+	s.run("kcm sync", 0, "nothing written")
+}
