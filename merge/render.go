@@ -36,7 +36,7 @@ func (d *document) render() ([]byte, error) {
 
 func sameConfig(a, b *api.Config) bool {
 	return a.CurrentContext == b.CurrentContext && clusters.sameIn(a, b) && contexts.sameIn(a, b) && users.sameIn(a, b) &&
-		reflect.DeepEqual(a.Extensions, b.Extensions) && reflect.DeepEqual(a.Preferences, b.Preferences) //nolint:staticcheck // old files still hold preferences
+		reflect.DeepEqual(a.Extensions, b.Extensions) && reflect.DeepEqual(a.Preferences, b.Preferences)
 }
 
 func (d *document) edit() ([]byte, error) {
