@@ -61,12 +61,6 @@ func (m *Tmux) Screen() string {
 	return strings.TrimRight(m.run("capture-pane", "-p"), "\n ")
 }
 
-// Styled returns the visible text with its colours, as escape sequences.
-func (m *Tmux) Styled() string {
-	m.t.Helper()
-	return m.run("capture-pane", "-p", "-e", "-N")
-}
-
 // Await waits until text is on the screen, and returns the screen.
 func (m *Tmux) Await(text string) string {
 	m.t.Helper()
