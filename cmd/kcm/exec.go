@@ -21,6 +21,7 @@ import (
 	"kcm/internal/podenv"
 	"kcm/internal/private"
 	"kcm/internal/process"
+	"kcm/internal/shell"
 	"kcm/internal/terminal"
 	"kcm/internal/text"
 	"kcm/merge"
@@ -62,7 +63,7 @@ func runExec(c *cli.Context) error {
 		return err
 	}
 	if len(runs) == 1 {
-		return runs[0].alone(c, t, 0)
+		return runs[0].alone(c, t)
 	}
 	var (
 		relay   = process.NewRelay()
@@ -82,7 +83,7 @@ func runExec(c *cli.Context) error {
 			stdout := process.Prefix(os.Stdout, painter(os.Stdout)(cyan, prefix), &writing)
 			stderr := process.Prefix(os.Stderr, painter(os.Stderr)(cyan, prefix), &writing)
 			r.cmd.Stdout, r.cmd.Stderr, r.cmd.WaitDelay = stdout, stderr, time.Second
-			err := r.do(c, t, relay, 0)
+			err := r.do(c, t, relay)
 			if stdout.Flush(); err != nil {
 				codes[i] = exitFailed
 				if exit := (exitError{}); errors.As(err, &exit) && exit.cause == nil {
@@ -113,6 +114,9 @@ type privateRun struct {
 	context merge.Context
 	config  *api.Config
 	cmd     *exec.Cmd
+	// isShell marks the run of "kcm shell". Its context goes after limit, unless that is zero.
+	isShell bool
+	limit   time.Duration
 }
 
 // prepare does all that can fail or ask, before any program starts.
@@ -176,15 +180,14 @@ func prepare(c *cli.Context, t *terminal.Terminal, arg string, command []string)
 }
 
 // alone runs the command on this terminal.
-func (r privateRun) alone(c *cli.Context, t *terminal.Terminal, limit time.Duration) error {
+func (r privateRun) alone(c *cli.Context, t *terminal.Terminal) error {
 	relay := process.NewRelay()
 	defer relay.Stop()
 	r.cmd.Stdin, r.cmd.Stdout, r.cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-	return r.do(c, t, relay, limit)
+	return r.do(c, t, relay)
 }
 
-// do runs the command, and takes its context away after limit, unless that is zero.
-func (r privateRun) do(c *cli.Context, t *terminal.Terminal, relay *process.Relay, limit time.Duration) error {
+func (r privateRun) do(c *cli.Context, t *terminal.Terminal, relay *process.Relay) error {
 	file, err := private.Create(r.config, t.Store())
 	if err != nil {
 		return err
@@ -195,13 +198,17 @@ func (r privateRun) do(c *cli.Context, t *terminal.Terminal, relay *process.Rela
 			say("the command added %s; moved to your kubeconfig", text.List(reached(moved), 5))
 		}
 	}()
-	if limit > 0 {
-		defer time.AfterFunc(limit, func() {
+	if r.limit > 0 {
+		defer time.AfterFunc(r.limit, func() {
 			fmt.Fprint(os.Stderr, "\r\n")
 			warn(cmp.Or(file.Revoke(c.Context), fmt.Errorf("the time limit on protected context %q is up, so this shell has no context now", r.context.Name)))
 		}).Stop()
 	}
-	r.cmd.Env = file.Environ(r.cmd.Env)
+	if r.cmd.Env = file.Environ(r.cmd.Env); r.isShell {
+		if err := shell.Enter(r.cmd, file.Folder()); err != nil {
+			return err
+		}
+	}
 	code, err := relay.Run(r.cmd)
 	if err != nil {
 		return exitError{code, hint.With(err, "check the command's path and that it is executable")}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -35,12 +34,12 @@ func runShell(c *cli.Context) error {
 	if len(runs) > 1 {
 		return usage(hint.With(fmt.Errorf("%q matches %d contexts, and a shell has one", name, len(runs)), "give the exact name"))
 	}
-	var limit time.Duration
+	runs[0].isShell = true
 	if all, _ := t.Settings(); all.Protected.Match(runs[0].context) { // prepare has checked them
-		limit = all.Protected.TimeLimit
+		runs[0].limit = all.Protected.TimeLimit
 	}
 	if interactive() {
 		say(`this shell sees only %q; "exit" leaves it`, runs[0].context.Name)
 	}
-	return runs[0].alone(c, t, limit)
+	return runs[0].alone(c, t)
 }

@@ -84,6 +84,9 @@ func Create(config *api.Config, real *store.Store) (*File, error) {
 	return f, hint.With(err, "free some space, or set TMPDIR to a folder that kcm can write")
 }
 
+// Folder is deleted with the file.
+func (f *File) Folder() string { return filepath.Dir(f.path) }
+
 // Environ points an environment at the file.
 func (f *File) Environ(env []string) []string {
 	env = slices.DeleteFunc(slices.Clone(env), func(pair string) bool {
@@ -115,7 +118,7 @@ func (f *File) Close(ctx context.Context) ([]merge.Change, error) {
 	index.Forget(f.path)
 	trail.Load([]string{f.path}).Forget()
 	_, _ = store.New(f.path).Purge(ctx, false) // without a state folder, there is none
-	return moved, os.RemoveAll(filepath.Dir(f.path))
+	return moved, os.RemoveAll(f.Folder())
 }
 
 func (f *File) rescue(ctx context.Context) ([]merge.Change, error) {

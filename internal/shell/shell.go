@@ -8,7 +8,10 @@ package shell
 import (
 	"embed"
 	"fmt"
+	"os"
+	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -47,6 +50,26 @@ func Init(name, program string, aliases []string) string {
 
 // Completion returns the script that completes kcm's command line.
 func Completion(name, program string) string { return script("complete", name, program) }
+
+// Enter makes cmd, if it is one of the shells, go back to the private kubeconfig once
+// it has read the user's start-up files. It may leave a file in dir.
+func Enter(cmd *exec.Cmd, dir string) error {
+	name := filepath.Base(cmd.Path)
+	if Check(name) != nil || runtime.GOOS == "windows" {
+		return nil
+	}
+	code := script("enter", name, "")
+	switch name {
+	case "bash":
+		cmd.Args = append(cmd.Args, "--rcfile", filepath.Join(dir, "bashrc"))
+		return os.WriteFile(filepath.Join(dir, "bashrc"), []byte(code), 0o600)
+	case "zsh":
+		cmd.Env = append(cmd.Env, "__kcm_zdotdir="+os.Getenv("ZDOTDIR"), "ZDOTDIR="+dir)
+		return os.WriteFile(filepath.Join(dir, ".zshenv"), []byte(code), 0o600)
+	}
+	cmd.Args = append(cmd.Args, "--init-command", code)
+	return nil
+}
 
 func script(kind, name, program string) string {
 	data, _ := scripts.ReadFile("scripts/" + kind + "." + name) // Check has vouched for the name

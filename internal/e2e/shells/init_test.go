@@ -32,6 +32,7 @@ func TestInitIsAQuietGuest(t *testing.T) {
 
 func TestAPromptStartsNoProcessUnlessSomethingChanged(t *testing.T) {
 	inEachShell(t, func(m machine) {
+		m.needsRecentBash()
 		// The script names kcm by its path, which this replaces with a counter.
 		m.program("counted", fmt.Sprintf(`echo "$1" >>"$HOME/calls"; exec %s "$@"`, testenv.Kcm(m.t)))
 		script := strings.ReplaceAll(m.Must(m.t, "kcm", "init", m.name).Stdout, testenv.Kcm(m.t), "counted")

@@ -159,6 +159,7 @@ func TestAProtectedContextAsksAndRunsOut(t *testing.T) {
 		s.at("prod")
 
 		// The limit passes while the shell waits for input.
+		m.needsRecentBash()
 		m.Write(m.t, ".config/kcm/config.yaml", "protected: {names: [pro*], timeLimit: 2s}\n")
 		s.run("kcm use prod --yes", 0)
 		m.Must(m.t, "sleep", "4")
@@ -199,5 +200,26 @@ func TestKubectxPinsToo(t *testing.T) {
 		if m.config().CurrentContext != "dev" {
 			m.t.Error("the file was switched")
 		}
+	})
+}
+
+func TestAStartupFileCannotMoveTheShellOfKcmShell(t *testing.T) {
+	inEachShell(t, func(m machine) {
+		m.Set("SHELL", m.name)
+		m.Write(m.t, ".config/kcm/config.yaml", "protected: {names: [prod], timeLimit: 1s}\n")
+		m.Write(m.t, m.startup, "export KUBECONFIG="+m.Kubeconfig+"\n"+m.Read(m.t, m.startup))
+		s := m.open()
+		s.term.Type("kcm shell staging -n shop\r")
+		s.await(`<staging:shop> `)
+		s.at("staging/shop")
+		s.run("kcm use dev", 1)
+		s.term.Type("exit\r")
+		s.await(`<dev:default> `)
+
+		s.term.Type("kcm shell prod --yes\r")
+		s.await(`time limit`)
+		s.at("nowhere")
+		s.term.Type("exit\r")
+		s.await(`<dev:default> `)
 	})
 }

@@ -79,6 +79,14 @@ func (m machine) program(name, script string) {
 	}
 }
 
+// needsRecentBash ends a test of what bash 3 is documented not to do.
+func (m machine) needsRecentBash() {
+	m.t.Helper()
+	if m.name == "bash" && m.Must(m.t, "bash", "-c", "echo $BASH_VERSINFO").Stdout == "3\n" {
+		testenv.Missing(m.t, "a bash later than 3")
+	}
+}
+
 func (m machine) config() *api.Config {
 	m.t.Helper()
 	return kubeconfigtest.Load(m.t, []byte(m.Read(m.t, m.Kubeconfig)))

@@ -38,11 +38,14 @@ __kcm_scoped() (
 )
 
 __kcm_stale() {
-  local i
+  local i file twin
   [[ -f $__kcm_reply && ${KUBECONFIG-} == "$__kcm_seen" ]] || return 0
   if ((__kcm_until && ${EPOCHSECONDS:-__kcm_epoch + SECONDS} >= __kcm_until)); then return 0; fi
   for ((i = 6; i < ${#__kcm_fields[@]}; i += 2)); do
-    if [[ ${__kcm_fields[i]} -nt ${__kcm_fields[i + 1]} || ${__kcm_fields[i]} -ot ${__kcm_fields[i + 1]} ]]; then return 0; fi
+    file=${__kcm_fields[i]} twin=${__kcm_fields[i + 1]}
+    if [[ $file -nt $twin || $file -ot $twin ]]; then return 0; fi
+    # bash 3 compares whole seconds, so a file as old as the reply may have changed since.
+    if [[ ${BASH_VERSINFO[0]} == 3 && ! $file -nt $__kcm_reply && ! $file -ot $__kcm_reply ]]; then return 0; fi
   done
   return 1
 }
