@@ -237,6 +237,9 @@ func (r *syncRun) discoverAndMerge() (store.Result, source.Report, error) {
 
 // sayDiscovery reports all but the clusters. Scopes with one fault share a line.
 func sayDiscovery(r source.Report) {
+	if r.Answered > 0 && r.Clusters+len(r.Skipped)+len(r.Failures)+len(r.Warnings) == 0 {
+		say("found no clusters; check the login, the regions and any filters")
+	}
 	for _, n := range r.Skipped {
 		say("skipped %s in %s: %s", n.Cluster, n.Scope, n.Message)
 	}
