@@ -66,7 +66,7 @@ func run(words []string) error {
 	ctx := context.Background()
 	// A signal must not cut short the release of a lock. exec and shell pass signals on.
 	// The others here take no lock that matters, and run too often to pay for a handler.
-	if !slices.Contains([]string{"kcm current", "kcm prompt", "kcm init", "kcm token eks", "kcm exec", "kcm shell"}, line.Name()) {
+	if !slices.Contains([]string{"kcm current", "kcm prompt", "kcm init", "kcm exec", "kcm shell"}, line.Name()) {
 		ctx, _ = interruptible(ctx) // the handler ends with the process
 	}
 	app := cli.App{

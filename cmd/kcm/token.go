@@ -10,7 +10,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	_ "kcm/cmd/kcm/internal/early" // serves a cached token before main starts
 	"kcm/internal/ekstoken"
+	"kcm/internal/ekstoken/warm"
 	"kcm/internal/hint"
 	"kcm/internal/text"
 )
@@ -60,7 +62,7 @@ func printEKSToken(c *cli.Context) error {
 	if err := request.Validate(); err != nil {
 		return usage(err)
 	}
-	version, err := ekstoken.Version(os.Getenv("KUBERNETES_EXEC_INFO"))
+	version, err := warm.Version(os.Getenv("KUBERNETES_EXEC_INFO"))
 	if err != nil {
 		return err
 	}

@@ -1,9 +1,4 @@
-// Package ekstoken makes the tokens that EKS clusters accept, and wraps them for
-// kubectl.
-//
-// A token is kept on disk with a digest of everything that decided who signed it:
-// the request, the AWS variables and the content of the AWS files. While none of
-// that changes, it is served without parsing the AWS configuration or making a call.
+// Package ekstoken makes the tokens that EKS clusters accept.
 package ekstoken
 
 import (
@@ -12,7 +7,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"os"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -21,17 +16,14 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"kcm/internal/awsauth"
-	"kcm/internal/awsauth/credcache"
 	"kcm/internal/eksentry"
+	"kcm/internal/ekstoken/warm"
 	"kcm/internal/hint"
 )
 
 const (
-	// EKS accepts a token for 15 minutes, or until its credentials expire.
-	life   = 14 * time.Minute
+	// margin is how long before its credentials a token is said to end.
 	margin = 30 * time.Second
-	// leastLife is what a token from disk must have left. Some clients never ask again.
-	leastLife = 5 * time.Minute
 	// sessionName is the AWS CLI's. Kubernetes user names may be made from it.
 	sessionName = "EKSGetTokenAuth"
 )
@@ -69,53 +61,34 @@ func (r Request) Validate() error {
 	return cmp.Or(eksentry.CheckRegion(r.Region), eksentry.CheckRole("--role-arn", r.RoleARN))
 }
 
-// A Token is a bearer token for one cluster.
-type Token struct {
-	Value   string    `json:"value"`
-	Expires time.Time `json:"expires"`
-}
-
-// An entry is a token on disk. Stamp is that of the AWS files, and InputsStamp
-// that of Inputs, such as an Identity Center login.
-type entry struct {
-	Token       Token    `json:"token"`
-	Stamp       string   `json:"stamp"`
-	Inputs      []string `json:"inputs,omitempty"`
-	InputsStamp string   `json:"inputsStamp"`
-}
-
 // Get returns a token, from disk if it can.
-func Get(ctx context.Context, r Request) (Token, error) {
-	name, stamp := r.digest(), credcache.Stamp(awsauth.Files())
-	if e, ok := credcache.Load[entry](name); ok && e.Stamp == stamp && e.InputsStamp == credcache.Stamp(e.Inputs...) {
-		// Too long a life means that the clock was set back.
-		if left := time.Until(e.Token.Expires); left > leastLife && left <= life && e.Token.Value != "" {
-			return e.Token, nil
-		}
+func Get(ctx context.Context, r Request) (warm.Token, error) {
+	if token, ok := warm.Load(r.flags()); ok {
+		return token, nil
 	}
+	var e warm.Entry
+	e.RestsOn(awsauth.Files())
 	loader := &awsauth.Loader{Region: r.Region, MFA: r.MFA, Remember: true}
 	defer loader.Close()
 	id, err := r.identity(ctx, loader)
 	if err != nil {
-		return Token{}, err
+		return warm.Token{}, err
 	}
 	inputs, known := id.Inputs()
-	e := entry{Stamp: stamp, Inputs: inputs, InputsStamp: credcache.Stamp(inputs...)}
-	if e.Token, err = sign(ctx, id, r.Cluster, cmp.Or(r.Region, id.Region, id.Config.Region)); err != nil {
-		return Token{}, err
+	e.RestsOn(inputs...)
+	if e.Token, err = sign(ctx, id, r.Cluster, cmp.Or(r.Region, id.Region, id.Config.Region)); err == nil && known {
+		warm.Store(r.flags(), e)
 	}
-	if known {
-		credcache.Store(name, e)
-	}
-	return e.Token, nil
+	return e.Token, err
 }
 
-func (r Request) digest() string {
-	host, _ := os.Hostname() // Machines with different roles may share a home folder.
-	parts := []string{"token", host, r.Cluster, r.Region, r.Profile, r.SSOSession, r.Account, r.SSORole, r.RoleARN}
-	variables := slices.DeleteFunc(os.Environ(), func(pair string) bool { return !strings.HasPrefix(pair, "AWS_") })
-	slices.Sort(variables)
-	return credcache.Digest(append(parts, variables...)...)
+func (r Request) flags() warm.Flags {
+	flags := warm.Flags{
+		"--cluster-name": r.Cluster, "--region": r.Region, "--profile": r.Profile, "--role-arn": r.RoleARN,
+		"--sso-session": r.SSOSession, "--account": r.Account, "--sso-role": r.SSORole,
+	}
+	maps.DeleteFunc(flags, func(_, value string) bool { return value == "" })
+	return flags
 }
 
 func (r Request) identity(ctx context.Context, loader *awsauth.Loader) (id *awsauth.Identity, err error) {
@@ -137,12 +110,12 @@ func (r Request) identity(ctx context.Context, loader *awsauth.Loader) (id *awsa
 }
 
 // sign presigns a call to STS, which the cluster replays to learn who is asking.
-func sign(ctx context.Context, id *awsauth.Identity, cluster, region string) (Token, error) {
+func sign(ctx context.Context, id *awsauth.Identity, cluster, region string) (warm.Token, error) {
 	keys, err := id.Credentials(ctx)
 	if err != nil {
-		return Token{}, err
+		return warm.Token{}, err
 	}
-	expires := time.Now().Add(life)
+	expires := time.Now().Add(warm.Life)
 	if last := keys.Expires.Add(-margin); keys.CanExpire && last.Before(expires) {
 		expires = last
 	}
@@ -154,7 +127,7 @@ func sign(ctx context.Context, id *awsauth.Identity, cluster, region string) (To
 	})
 	call, err := sts.NewPresignClient(client).PresignGetCallerIdentity(ctx, nil)
 	if err != nil {
-		return Token{}, fmt.Errorf("cannot sign the token: %w", awsauth.Explain(err))
+		return warm.Token{}, fmt.Errorf("cannot sign the token: %w", awsauth.Explain(err))
 	}
-	return Token{"k8s-aws-v1." + base64.RawURLEncoding.EncodeToString([]byte(call.URL)), expires.UTC().Truncate(time.Second)}, nil
+	return warm.Token{Value: "k8s-aws-v1." + base64.RawURLEncoding.EncodeToString([]byte(call.URL)), Expires: expires.UTC().Truncate(time.Second)}, nil
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"kcm/internal/ekstoken"
+	"kcm/internal/ekstoken/warm"
 	"kcm/internal/hint"
 	"kcm/internal/standin"
 	"kcm/internal/testenv"
@@ -36,7 +37,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func get(t *testing.T, r ekstoken.Request) (ekstoken.Token, *url.URL) {
+func get(t *testing.T, r ekstoken.Request) (warm.Token, *url.URL) {
 	t.Helper()
 	token, err := ekstoken.Get(t.Context(), r)
 	must(t, err)
@@ -211,7 +212,7 @@ func TestTheReplyHasTheVersionAskedFor(t *testing.T) {
 		"": "v1beta1", `{"apiVersion":"` + group + `v1"}`: "v1", `{"apiVersion":"` + group + `v1beta1"}`: "v1beta1",
 		`{"apiVersion":"` + group + `v1alpha1"}`: "", "rubbish": "",
 	} {
-		version, err := ekstoken.Version(info)
+		version, err := warm.Version(info)
 		if want == "" {
 			if hint.Of(err) == "" {
 				t.Errorf("%s gave %q and %v", info, version, err)
@@ -219,7 +220,7 @@ func TestTheReplyHasTheVersionAskedFor(t *testing.T) {
 			continue
 		}
 		var reply strings.Builder
-		must(t, ekstoken.Token{Value: "t", Expires: time.Unix(0, 0).UTC()}.Reply(&reply, version))
+		must(t, warm.Token{Value: "t", Expires: time.Unix(0, 0).UTC()}.Reply(&reply, version))
 		if want := `{"kind":"ExecCredential","apiVersion":"` + group + want + `","spec":{},"status":{"expirationTimestamp":"1970-01-01T00:00:00Z","token":"t"}}` + "\n"; reply.String() != want {
 			t.Errorf("got %s, want %s", &reply, want)
 		}

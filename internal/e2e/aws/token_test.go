@@ -82,3 +82,21 @@ func TestWrongUsageOfToken(t *testing.T) {
 		}
 	}
 }
+
+func TestAWarmTokenComesBeforeTheLibrariesStart(t *testing.T) {
+	m := withCluster(t)
+	m.Write(t, ".aws/config", profile("p", standin.DefaultKey))
+	m.run("kcm sync eks --profile p --role-arn "+admin, 0)
+	m.Set("GODEBUG", "inittrace=1")
+	const context, library = "a.us-east-1.p.admin", "init k8s.io/client-go/tools/clientcmd "
+	cold, warm := testenv.Run(m.plugin(context)), testenv.Run(m.plugin(context))
+	if m.parse(warm); warm.Stdout != cold.Stdout || !strings.Contains(cold.Stderr, library) || strings.Contains(warm.Stderr, library) {
+		t.Errorf("the first run gave %v\nand the second %v", cold, warm)
+	}
+	m.Write(t, ".aws/config", "")
+	if r := testenv.Run(m.plugin(context)); r.Code != 1 {
+		t.Errorf("without its profile the context gave %v", r)
+	}
+	m.Write(t, ".aws/config", profile("p", standin.DefaultKey))
+	m.run("kcm token eks --cluster-name a --region us-east-1 --profile p --role-arn "+admin+" --nonsense x", 2)
+}

@@ -1,4 +1,4 @@
-package ekstoken
+package warm
 
 import (
 	"encoding/json"
