@@ -58,12 +58,7 @@ func runImport(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if wantsJSON(c) {
-		switched := arrive(c, t, &result)
-		return cmp.Or(switched, show(c, t, result))
-	}
-	shown := show(c, t, result)
-	return cmp.Or(arrive(c, t, &result), shown)
+	return cmp.Or(arriveAndShow(c, t, result, func(o outcome) error { return showAs(c, t, o, o) }), refusals(result.Changes))
 }
 
 // readInput reads a file or standard input, and gives up on a signal.

@@ -78,6 +78,12 @@ func (r *Report) add(j *Job) {
 	}
 }
 
+// AllFailed reports whether a sync has nothing to show but failures: no scope
+// answered, or every cluster failed and nothing was written.
+func (r Report) AllFailed(wrote bool) bool {
+	return len(r.Failures) > 0 && (r.Answered == 0 || r.FailedScopes == 0 && r.Clusters == 0 && !wrote)
+}
+
 // answers tells a scope that was listed from a listing that only carries a warning.
 func answers(l merge.Listing) bool {
 	return len(l.Clusters) > 0 || l.Err == nil && (l.Complete || l.Warning == "")

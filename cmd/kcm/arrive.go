@@ -1,0 +1,81 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"kcm/internal/hint"
+	"kcm/internal/terminal"
+	"kcm/internal/text"
+	"kcm/merge"
+	"kcm/merge/store"
+)
+
+// reached returns the contexts that a sync or an import has arrived at.
+func reached(changes []merge.Change) []string {
+	var names []string
+	for _, ch := range changes {
+		if ch.Context != "" && !slices.Contains([]merge.Action{merge.Removed, merge.Gone, merge.Refused}, ch.Action) {
+			names = append(names, ch.Context)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+// oneToUse fails under --use unless the plan has arrived at a single context.
+func oneToUse(c *cli.Context, p *merge.Plan) error {
+	if names := reached(p.Changes()); c.Bool("use") && len(names) > 1 {
+		return hint.With(fmt.Errorf("--use needs one context, but there are %d: %s", len(names), text.List(names, 3)), `narrow the command, or leave --use out and run "kcm use NAME"`)
+	}
+	return nil
+}
+
+// arriveAndShow does both. A person reads the changes before the switch asks anything,
+// but JSON comes after it, so that its "current" tells where the switch has led.
+func arriveAndShow(c *cli.Context, t *terminal.Terminal, result store.Result, show func(outcome) error) error {
+	if wantsJSON(c) {
+		switched := arrive(c, t, &result)
+		return cmp.Or(show(outcomeOf(c, result)), switched)
+	}
+	if err := show(outcomeOf(c, result)); err != nil {
+		return err
+	}
+	return arrive(c, t, &result)
+}
+
+// arrive switches to the one context of a sync or an import under --use, and
+// otherwise says if kubectl points elsewhere.
+func arrive(c *cli.Context, t *terminal.Terminal, result *store.Result) error {
+	names := reached(result.Changes)
+	switch {
+	case c.Bool("use") && len(names) == 0:
+		return hint.With(fmt.Errorf("--use has no context to switch to"), "kubectl still points where it did")
+	case c.Bool("dry-run") || len(names) != 1:
+		return nil
+	case c.Bool("use"):
+		// Under "kcm exec", t is not what kubectl reads.
+		err := switchTo(c, glance(c.Context, c.String("kubeconfig")), names[0], "")
+		if err == nil {
+			result.Current = names[0]
+		}
+		return err
+	}
+	if current, err := t.CurrentName(); err == nil && current == "" {
+		say(`kubectl has no current context; run "kcm use %s"`, text.Word(names[0]))
+	} else if err == nil && current != names[0] {
+		say(`kubectl still points at %q; run "kcm use %s" to switch`, current, text.Word(names[0]))
+	}
+	return nil
+}
+
+// settleCurrent puts the switch of --use into a dry run's diff. A real switch
+// comes after the write, where it can ask first and pin.
+func settleCurrent(c *cli.Context, t *terminal.Terminal, p *merge.Plan) error {
+	if names := reached(p.Changes()); c.Bool("use") && c.Bool("dry-run") && len(names) == 1 && t.Pin == nil && !t.Pins(false) {
+		return p.Use(names[0])
+	}
+	return nil
+}
