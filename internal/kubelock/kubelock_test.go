@@ -141,7 +141,7 @@ func TestClearSparesALockThatChangesHands(t *testing.T) {
 	inBubble(t, func(t *testing.T, path string) {
 		lockAsKubectl(t, path, 0)
 		l, _ := Find(path)
-		time.AfterFunc(Patience/2, func() { _ = os.Chtimes(l.Path, time.Time{}, time.Now()) })
+		time.AfterFunc(Patience/2, func() { _ = os.Chtimes(path+".lock", time.Time{}, time.Now()) })
 		if cleared, err := l.Clear(t.Context()); cleared || err != nil {
 			t.Errorf("got %t, %v", cleared, err)
 		}
