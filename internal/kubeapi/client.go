@@ -55,14 +55,28 @@ func (c *Client) limit(ctx context.Context) (context.Context, context.CancelFunc
 	return context.WithTimeout(ctx, c.timeout())
 }
 
-func (c *Client) connect(ctx context.Context) (*connection, error) {
+// takeTurn fails only after a real wait, so that a plugin is not blamed for time that
+// ran out elsewhere.
+func (c *Client) takeTurn(ctx context.Context) bool {
 	c.once.Do(func() { c.turn = make(chan struct{}, 1) })
 	select {
 	case c.turn <- struct{}{}:
-		defer func() { <-c.turn }()
+		return true
+	default:
+	}
+	select {
+	case c.turn <- struct{}{}:
+		return true
 	case <-ctx.Done():
+		return false
+	}
+}
+
+func (c *Client) connect(ctx context.Context) (*connection, error) {
+	if !c.takeTurn(ctx) {
 		return nil, c.interrupted(ctx, ErrPlugin, checkLogin, "the credential plugin")
 	}
+	defer func() { <-c.turn }()
 	if c.conn != nil && (c.conn.expires.IsZero() || time.Now().Before(c.conn.expires)) {
 		return c.conn, nil
 	}
