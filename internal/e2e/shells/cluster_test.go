@@ -2,6 +2,7 @@ package shells
 
 import (
 	"net"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -58,4 +59,17 @@ func TestAgainstARealAPIServer(t *testing.T) {
 	s.run(line+"--env KEY_B=mine -- show", 0, "saw aaa,mine,ccc,.")
 	s.run(line+"--env-from secret/missing -- touch ran", 1, "missing")
 	s.run("test -e ran", 1)
+}
+
+func TestDoctorOnlineAgainstARealAPIServer(t *testing.T) {
+	m := newMachine(t, dialects[0])
+	cluster := testcluster.Start(t, m.Env, testcluster.Options{})
+	m.Write(t, m.Kubeconfig, cluster.Kubeconfig(t, "admin", cluster.AdminToken))
+	if r := m.Must(t, "kcm", "doctor", "--online"); !regexp.MustCompile(`(?m)^admin +ok +v1\.`).MatchString(r.Stdout) {
+		t.Errorf("got %v", r)
+	}
+	m.Must(t, "kcm", "import", m.Write(t, "wrong", cluster.Kubeconfig(t, "wrong", "fake-wrong")))
+	if r := m.Run("kcm", "doctor", "--online"); r.Code != 1 || !regexp.MustCompile(`(?ms)^wrong +unauthorised .*connected to 1 of 2`).MatchString(r.Stdout) {
+		t.Errorf("got %v", r)
+	}
 }
