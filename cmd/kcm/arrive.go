@@ -25,10 +25,18 @@ func reached(changes []merge.Change) []string {
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
-// oneToUse fails under --use unless the plan has arrived at a single context.
-func oneToUse(c *cli.Context, p *merge.Plan) error {
-	if names := reached(p.Changes()); c.Bool("use") && len(names) > 1 {
+// planUse fails under --use if the plan has arrived at several contexts. It puts the
+// switch into a dry run's diff; a real one comes after the write, where it can ask
+// first and pin.
+func planUse(c *cli.Context, t *terminal.Terminal, p *merge.Plan) error {
+	if !c.Bool("use") {
+		return nil
+	}
+	switch names := reached(p.Changes()); {
+	case len(names) > 1:
 		return hint.With(fmt.Errorf("--use needs one context, but there are %d: %s", len(names), text.List(names, 3)), `narrow the command, or leave --use out and run "kcm use NAME"`)
+	case len(names) == 1 && c.Bool("dry-run") && t.Pin == nil && !t.Pins(false):
+		return p.Use(names[0])
 	}
 	return nil
 }
@@ -67,15 +75,6 @@ func arrive(c *cli.Context, t *terminal.Terminal, result *store.Result) error {
 		say(`kubectl has no current context; run "kcm use %s"`, text.Word(names[0]))
 	} else if err == nil && current != names[0] {
 		say(`kubectl still points at %q; run "kcm use %s" to switch`, current, text.Word(names[0]))
-	}
-	return nil
-}
-
-// settleCurrent puts the switch of --use into a dry run's diff. A real switch
-// comes after the write, where it can ask first and pin.
-func settleCurrent(c *cli.Context, t *terminal.Terminal, p *merge.Plan) error {
-	if names := reached(p.Changes()); c.Bool("use") && c.Bool("dry-run") && len(names) == 1 && t.Pin == nil && !t.Pins(false) {
-		return p.Use(names[0])
 	}
 	return nil
 }

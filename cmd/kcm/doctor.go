@@ -52,9 +52,9 @@ func runDoctor(c *cli.Context) error {
 		return err
 	}
 	var (
-		self, _ = source.Self()
-		all     = checkup{DryRun: c.Bool("dry-run")}
-		report  doctor.Report
+		self   = source.Self()
+		all    = checkup{DryRun: c.Bool("dry-run")}
+		report doctor.Report
 	)
 	if !c.Bool("fix") {
 		report = doctor.Examine(t.Files, self)

@@ -53,7 +53,7 @@ func runImport(c *cli.Context) error {
 				return err
 			}
 		}
-		return cmp.Or(oneToUse(c, p), settleCurrent(c, t, p))
+		return planUse(c, t, p)
 	})
 	if err != nil {
 		return err

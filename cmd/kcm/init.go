@@ -34,9 +34,8 @@ func runInit(c *cli.Context) error {
 	if c.IsSet("auto-sync") && c.Duration("auto-sync") <= 0 {
 		return usage(errors.New("--auto-sync needs a length of time, such as 12h"))
 	}
-	program, _ := source.Self()
 	linked := slices.DeleteFunc([]string{"kubectx", "kubens"}, func(name string) bool { return !source.LinkedAs(name) })
-	if err := print(shell.Init(name, program, linked)); err != nil || !c.IsSet("auto-sync") {
+	if err := print(shell.Init(name, source.Self(), linked)); err != nil || !c.IsSet("auto-sync") {
 		return err
 	}
 	if failure := autosync.Start(c.Duration("auto-sync"), c.String("kubeconfig")); failure != "" {

@@ -28,8 +28,7 @@ type syncRun struct {
 }
 
 func (r *syncRun) surroundings() source.Surroundings {
-	in := source.Surroundings{Targets: r.t.Files, Stdin: os.Stdin, Stderr: pausing{r}}
-	in.Command, _ = source.Self()
+	in := source.Surroundings{Command: source.Self(), Targets: r.t.Files, Stdin: os.Stdin, Stderr: pausing{r}}
 	in.Known, _ = r.t.Contexts() // do reports an unreadable file
 	if interactive() {
 		in.MFA = func(serial string) (string, error) {
@@ -120,7 +119,7 @@ func (r *syncRun) discoverAndMerge() (store.Result, source.Report, error) {
 		batches[i].Force = c.Bool("force")
 	}
 	result, err := change(c, r.t, func(p *merge.Plan) error {
-		return cmp.Or(p.Sync(before, batches...), oneToUse(c, p), settleCurrent(c, r.t, p))
+		return cmp.Or(p.Sync(before, batches...), planUse(c, r.t, p))
 	})
 	return result, report, err
 }

@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/hint"
@@ -101,15 +100,16 @@ func connect(ctx context.Context, cluster *api.Cluster, user *api.AuthInfo, need
 		return Connection{Status: Skipped, Message: "kcm does not run auth-providers", Remedy: `try it with "kubectl --context NAME version"`}
 	}
 	const name = "probe"
-	config, err := clientcmd.NewNonInteractiveClientConfig(api.Config{
+	client, err := kubeapi.Connect(&api.Config{
 		Clusters:  map[string]*api.Cluster{name: cluster},
 		AuthInfos: map[string]*api.AuthInfo{name: user},
 		Contexts:  map[string]*api.Context{name: {Cluster: name, AuthInfo: name}},
-	}, name, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+	}, name)
 	if err != nil {
 		return unusable
 	}
-	version, err := (&kubeapi.Client{Config: config, Timeout: timeout}).Probe(ctx)
+	client.Timeout = timeout
+	version, err := client.Probe(ctx)
 	if err == nil {
 		return Connection{Status: OK, Version: version}
 	}

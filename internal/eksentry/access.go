@@ -70,9 +70,7 @@ func AmbientProfile() string {
 
 // absolute expands "~", as the AWS CLI does.
 func absolute(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		return filepath.Join(xdg.Home(), rest)
-	}
+	path = xdg.ExpandHome(path)
 	if abs, err := filepath.Abs(path); err == nil && path != "" {
 		return abs
 	}

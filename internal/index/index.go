@@ -93,19 +93,10 @@ func buildAndSave(path string, data []byte) (*File, error) {
 	}
 	// Without a cache kcm is only slower, so failing to write one is no error.
 	if head, ok := f.encode(); ok && xdg.SaveQuickly(cachePath(path), append(head, encoded...)) == nil {
-		dropUnused(filepath.Dir(cachePath(path)))
+		// The indexes of short-lived kubeconfigs would pile up.
+		xdg.DropOlder(filepath.Dir(cachePath(path)), 30*24*time.Hour)
 	}
 	return f, nil
-}
-
-// dropUnused keeps the indexes of short-lived kubeconfigs from piling up.
-func dropUnused(dir string) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > 30*24*time.Hour {
-			_ = os.Remove(filepath.Join(dir, entry.Name()))
-		}
-	}
 }
 
 // load makes the body available. If the cache has gone bad or moved on since the

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"kcm/internal/process"
+
 	"golang.org/x/term"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clientauth "k8s.io/client-go/pkg/apis/clientauthentication/v1"
@@ -72,7 +74,7 @@ func (c *Client) runPlugin(ctx context.Context) (credential, error) {
 		cmd.Stdin = c.Stdin
 	}
 	if !onTerminal {
-		detach(cmd)
+		process.Isolate(cmd)
 	} else if state, err := term.GetState(int(c.Stdin.Fd())); err == nil {
 		// A plugin that is stopped at a password prompt leaves echo off.
 		defer func() { _ = term.Restore(int(c.Stdin.Fd()), state) }()

@@ -3,6 +3,7 @@ package kubeconfig
 import (
 	"crypto/x509"
 	"encoding/pem"
+	"path"
 	"path/filepath"
 	"strings"
 	"time"
@@ -60,6 +61,12 @@ func Auth(u *api.AuthInfo) string {
 		return "auth-provider " + u.AuthProvider.Name
 	}
 	return ""
+}
+
+// Program returns the name of the program that an exec block's command runs, in a
+// file from any system.
+func Program(command string) string {
+	return strings.TrimSuffix(path.Base(strings.ReplaceAll(command, `\`, "/")), ".exe")
 }
 
 // Fingerprint tells clusters apart, whatever their entries are called. A synced

@@ -20,6 +20,18 @@ func Alive(pid int) bool { return pid > 0 && !errors.Is(syscall.Kill(pid, 0), sy
 // Detach keeps cmd away from the terminal, and lets it outlive that.
 func Detach(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} }
 
+// Isolate keeps cmd, which must have a context, off the terminal, and makes its
+// Cancel stop its children too.
+func Isolate(cmd *exec.Cmd) {
+	Detach(cmd)
+	cmd.Cancel = func() error {
+		if syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) != nil {
+			return cmd.Process.Kill()
+		}
+		return nil
+	}
+}
+
 // sentToAll reports whether a signal comes from a key that the terminal has
 // already sent to this process's children. Terraform, for one, takes a second
 // interrupt as an order to stop without saving.

@@ -22,6 +22,12 @@ func Detach(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.DETACHED_PROCESS | windows.CREATE_NEW_PROCESS_GROUP}
 }
 
+// Isolate keeps cmd, which must have a context, off this console. Its Cancel stops
+// it alone.
+func Isolate(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW}
+}
+
 // sentToAll is true, because a console interrupts every process on it.
 func sentToAll(os.Signal) bool { return true }
 

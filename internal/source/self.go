@@ -7,26 +7,26 @@ import (
 	"regexp"
 )
 
-// Self returns the command by which kubectl should run kcm, and whether it is
-// likely to outlast an upgrade. An absolute path also works for programs that
+// Self returns the command by which kubectl should run kcm, chosen if possible to
+// outlast an upgrade. An absolute path also works for programs that
 // start without the shell's PATH, but only a link or a shim stays put: package
 // managers keep the real file in a folder named after its version.
-func Self() (command string, lasting bool) {
+func Self() string {
 	fleeting := regexp.MustCompile(`[/\\][^/\\]*\d+\.\d+\.\d+[^/\\]*[/\\]|^/nix/store/|^/snap/[^/]+/\d+/|[/\\]go-build\d*[/\\]`).MatchString
 	self, err := os.Executable()
 	if err != nil {
-		return "kcm", true
+		return "kcm"
 	}
 	onPath := lookUp("kcm")
 	switch called := lookUp(os.Args[0]); {
 	case onPath != "" && fleeting(onPath) && sameFile(onPath, self):
-		return "kcm", true
+		return "kcm"
 	case onPath != "" && !fleeting(onPath) && (sameFile(onPath, self) || fleeting(self) && isShim(onPath)):
-		return onPath, true
+		return onPath
 	case called != "" && sameFile(called, self):
-		return called, !fleeting(called)
+		return called
 	}
-	return self, !fleeting(self)
+	return self
 }
 
 // isShim tells a version manager's stub from another program called kcm, such as

@@ -111,25 +111,17 @@ func provider(s settings.Source, in Surroundings) (providers.Provider, error) {
 			return nil, hint.With(errors.New("a Terraform source takes one profile"), "sync once for each profile")
 		}
 		return &terraform.Provider{
-			Dir: expandHome(s.Dir), State: expandHome(s.State), Stdin: in.Stdin,
+			Dir: xdg.ExpandHome(s.Dir), State: xdg.ExpandHome(s.State), Stdin: in.Stdin,
 			Profile: strings.Join(s.Profiles, ""), RoleARN: s.RoleARN, Auth: s.Auth, Command: in.Command,
 		}, nil
 	case "file":
 		p := &file.Provider{Targets: in.Targets}
 		for _, glob := range s.Files {
-			p.Globs = append(p.Globs, expandHome(glob))
+			p.Globs = append(p.Globs, xdg.ExpandHome(glob))
 		}
 		return p, nil
 	}
 	return &plugin.Provider{Name: s.Provider, Args: s.Args, Timeout: s.Timeout, Stderr: in.Stderr}, nil
-}
-
-// expandHome does what no shell has done for a path in quotes or in the settings.
-func expandHome(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		return filepath.Join(xdg.Home(), rest)
-	}
-	return path
 }
 
 // Discover runs the jobs in parallel, and calls found with each listing.

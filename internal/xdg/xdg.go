@@ -6,6 +6,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 
 	"github.com/natefinch/atomic"
 )
@@ -34,6 +36,25 @@ func Home() string {
 		home, _ = os.Getwd()
 	}
 	return home
+}
+
+// ExpandHome replaces a leading "~/", for a path that no shell has seen.
+func ExpandHome(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(Home(), rest)
+	}
+	return path
+}
+
+// DropOlder deletes, as far as it can, the files in dir that were last written more
+// than age ago.
+func DropOlder(dir string, age time.Duration) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > age {
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
 }
 
 // Save replaces path atomically and flushes it. A new file is 0600 and a new

@@ -52,14 +52,16 @@ type record struct {
 	Outline string    `json:"outline"`
 }
 
-func historyDir(path string) string {
-	return filepath.Join(xdg.State(), "history", kubeconfig.Hash([]byte(kubeconfig.Target(path))))
+// historyDir takes a path whose links have been followed.
+func historyDir(target string) string {
+	return filepath.Join(xdg.State(), "history", kubeconfig.Hash([]byte(target)))
 }
 
 // openHistory reads a file's log. With renew, a damaged log is set aside, so that
 // it does not stop every change.
 func openHistory(path string, renew bool) (*history, error) {
-	fresh := history{Version: historyVersion, Path: kubeconfig.Target(path), dir: historyDir(path), unsaved: map[string][]byte{}}
+	target := kubeconfig.Target(path)
+	fresh := history{Version: historyVersion, Path: target, dir: historyDir(target), unsaved: map[string][]byte{}}
 	log := filepath.Join(fresh.dir, logName)
 	data, err := os.ReadFile(log)
 	if errors.Is(err, fs.ErrNotExist) {

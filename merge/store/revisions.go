@@ -185,7 +185,7 @@ func (s *Store) Purge(ctx context.Context, dryRun bool) (count int, err error) {
 			count += len(h.Revisions)
 		}
 		if !dryRun {
-			if err := os.RemoveAll(historyDir(path)); err != nil {
+			if err := os.RemoveAll(historyDir(kubeconfig.Target(path))); err != nil {
 				return count, err
 			}
 		}

@@ -9,6 +9,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -191,7 +192,7 @@ func (s *Store) commit(ctx context.Context, writes []merge.Write, note func(*his
 		h, err := s.prepareRevision(w, now, note)
 		if err != nil {
 			return hint.With(fmt.Errorf("%s was left as it is, because its history cannot be saved: %w", w.Path, err),
-				"%s", historyRemedy(err))
+				"%s", cmp.Or(hint.Of(err), "free some space, or set XDG_STATE_HOME to a folder that kcm can write"))
 		}
 		histories = append(histories, h)
 	}
@@ -211,13 +212,6 @@ func (s *Store) commit(ctx context.Context, writes []merge.Write, note func(*his
 		_ = histories[i].publish()
 	}
 	return nil
-}
-
-func historyRemedy(err error) string {
-	if remedy := hint.Of(err); remedy != "" {
-		return remedy
-	}
-	return "free some space, or set XDG_STATE_HOME to a folder that kcm can write"
 }
 
 func (s *Store) prepareRevision(w merge.Write, now time.Time, note func(*history, merge.Write, time.Time)) (*history, error) {

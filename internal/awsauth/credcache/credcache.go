@@ -81,12 +81,7 @@ func Store[T any](name string, value T) {
 	if data, err := json.Marshal(envelope[T]{version, value}); err == nil {
 		_ = xdg.SaveCache(filepath.Join(dir(), name+".json"), data)
 	}
-	entries, _ := os.ReadDir(dir())
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > maxAge {
-			_ = os.Remove(filepath.Join(dir(), entry.Name()))
-		}
-	}
+	xdg.DropOlder(dir(), maxAge)
 }
 
 // Lock waits until no other process works on a digest. Where no lock can be

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/hint"
+	"kcm/internal/kubeconfig"
 )
 
 const defaultLogin = "azurecli"
@@ -84,7 +84,7 @@ func legacy(u *api.AuthInfo) bool {
 }
 
 func logsInAs(u *api.AuthInfo, who string) bool {
-	if u.Exec == nil || len(u.Exec.Env) > 0 || strings.TrimSuffix(path.Base(strings.ReplaceAll(u.Exec.Command, `\`, "/")), ".exe") != "kubelogin" {
+	if u.Exec == nil || len(u.Exec.Env) > 0 || kubeconfig.Program(u.Exec.Command) != "kubelogin" {
 		return false
 	}
 	args := u.Exec.Args

@@ -7,13 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
-	"strings"
 
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/hint"
+	"kcm/internal/kubeconfig"
 	"kcm/merge"
 )
 
@@ -77,7 +76,7 @@ func Build(c Cluster, a Access) (merge.Cluster, error) {
 		// prove which cluster another tool's entry means: IP addresses repeat.
 		entry.Recognise = func(u *api.AuthInfo) bool {
 			return u.Exec != nil && len(u.Exec.Env) == 0 && slices.Equal(u.Exec.Args, exec.Args) &&
-				strings.TrimSuffix(path.Base(strings.ReplaceAll(u.Exec.Command, `\`, "/")), ".exe") == authPlugin
+				kubeconfig.Program(u.Exec.Command) == authPlugin
 		}
 		return entry, nil
 	}

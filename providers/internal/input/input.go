@@ -10,11 +10,12 @@ import (
 	"io"
 	"io/fs"
 
-	"golang.org/x/text/encoding/unicode"
+	"kcm/internal/kubeconfig"
+	"kcm/internal/yamledit"
 )
 
 // MaxKubeconfig is the limit for a kubeconfig, a plugin's output and an API's answer.
-const MaxKubeconfig = 64 << 20
+const MaxKubeconfig = kubeconfig.MaxSize
 
 // TooLarge is the error for input over a limit, which it holds in bytes.
 type TooLarge int64
@@ -46,10 +47,8 @@ func within(data []byte, err error, limit int64) ([]byte, error) {
 
 // UTF8 drops a byte order mark, and converts the UTF-16 that PowerShell's ">" writes.
 func UTF8(data []byte) []byte {
-	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
-		if text, err := unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Bytes(data); err == nil {
-			return text
-		}
+	if text, err := yamledit.Text(data); err == nil {
+		data = text
 	}
 	return bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"kcm/internal/process"
 	"kcm/providers/internal/input"
 )
 
@@ -57,8 +58,7 @@ func (c Command) Output(ctx context.Context) ([]byte, error) {
 	cmd := exec.CommandContext(ctx, c.Name, c.Args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = c.Dir, w, said, grace
 	cmd.Env = append(cmd.Environ(), c.Env...)
-	cmd.Cancel = func() error { return stop(cmd.Process) }
-	detach(cmd)
+	process.Isolate(cmd)
 	err = cmd.Start()
 	_ = w.Close()
 	if err != nil {
@@ -92,7 +92,7 @@ func (c Command) Output(ctx context.Context) ([]byte, error) {
 		case <-ctx.Done():
 		}
 	}
-	_ = stop(cmd.Process)
+	_ = cmd.Cancel()
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
