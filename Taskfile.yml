@@ -27,7 +27,7 @@ tasks:
   bench:
     desc: Measure kcm against its speed targets
     cmds:
-      - go run ./internal/bench {{.CLI_ARGS}}
+      - go run ./internal/testing/bench {{.CLI_ARGS}}
 
   docs:
     desc: Write the command reference again from the help

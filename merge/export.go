@@ -9,10 +9,10 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"kcm/internal/hint"
 	"kcm/internal/kubeconfig"
-	"kcm/internal/secret"
 	"kcm/internal/text"
+	"kcm/internal/text/hint"
+	"kcm/internal/text/secret"
 )
 
 // Export returns a kubeconfig that holds the named contexts of config and needs

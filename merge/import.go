@@ -14,9 +14,9 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"kcm/internal/hint"
 	"kcm/internal/kubeconfig"
-	"kcm/internal/yamledit"
+	"kcm/internal/kubeconfig/yamledit"
+	"kcm/internal/text/hint"
 )
 
 // ImportOptions adjust [Plan.Import].

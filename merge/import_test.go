@@ -11,8 +11,8 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"kcm/internal/hint"
-	"kcm/internal/kubeconfig/kubeconfigtest"
+	"kcm/internal/testing/kubeconfigtest"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 )
 

@@ -8,8 +8,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/kubeconfig"
-	"kcm/internal/secret"
 	"kcm/internal/text"
+	"kcm/internal/text/secret"
 )
 
 // An importer adds one resolved config to a plan without changing where any

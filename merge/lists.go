@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 	v1 "k8s.io/client-go/tools/clientcmd/api/v1"
 
-	"kcm/internal/yamledit"
+	"kcm/internal/kubeconfig/yamledit"
 )
 
 // A list is one of a kubeconfig's three lists of named entries.

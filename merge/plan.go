@@ -18,9 +18,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"kcm/internal/hint"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/text"
+	"kcm/internal/text/hint"
 )
 
 // A File is a kubeconfig's path and content.

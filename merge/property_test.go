@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 	"pgregory.net/rapid"
 
-	"kcm/internal/kubeconfig/kubeconfigtest"
+	"kcm/internal/testing/kubeconfigtest"
 	"kcm/merge"
 )
 

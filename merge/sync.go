@@ -9,9 +9,9 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"kcm/internal/hint"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/text"
+	"kcm/internal/text/hint"
 )
 
 // A Batch is what one source found, and how to merge it.

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"kcm/internal/hint"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 )
 

@@ -10,11 +10,11 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"kcm/internal/testenv"
+	check "kcm/internal/testing/providertest"
+	"kcm/internal/testing/testenv"
 	"kcm/merge"
 	"kcm/merge/store"
 	"kcm/providers"
-	check "kcm/providers/internal/providertest"
 )
 
 const handWritten = `# Written by hand.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"kcm/internal/testterm"
+	"kcm/internal/testing/testterm"
 	"kcm/merge"
 )
 

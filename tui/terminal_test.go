@@ -17,10 +17,10 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
-	"kcm/internal/hint"
-	"kcm/internal/quietterm"
-	"kcm/internal/testenv"
-	"kcm/internal/testterm"
+	"kcm/internal/host/quietterm"
+	"kcm/internal/testing/testenv"
+	"kcm/internal/testing/testterm"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 )
 

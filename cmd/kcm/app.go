@@ -11,8 +11,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"kcm/internal/cmdline"
-	"kcm/internal/hint"
+	"kcm/cmd/kcm/internal/cmdline"
+	"kcm/internal/text/hint"
 )
 
 func rootCommand() *cli.Command {

@@ -6,9 +6,9 @@ import (
 	"os"
 	"strings"
 
-	"kcm/internal/hint"
 	"kcm/internal/terminal"
 	"kcm/internal/text"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 	"kcm/tui"
 )

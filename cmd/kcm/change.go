@@ -7,9 +7,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"kcm/internal/secret"
 	"kcm/internal/terminal"
 	"kcm/internal/text"
+	"kcm/internal/text/secret"
 	"kcm/merge"
 	"kcm/merge/store"
 )

@@ -10,10 +10,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"kcm/internal/cmdline"
-	"kcm/internal/namespaces"
-	"kcm/internal/shell"
+	"kcm/cmd/kcm/internal/cmdline"
+	"kcm/internal/cluster/namespaces"
 	"kcm/internal/terminal"
+	"kcm/internal/terminal/shell"
 	"kcm/internal/text"
 )
 

@@ -15,15 +15,15 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"kcm/internal/hint"
-	"kcm/internal/kubeapi"
-	"kcm/internal/pattern"
-	"kcm/internal/podenv"
-	"kcm/internal/private"
-	"kcm/internal/process"
-	"kcm/internal/shell"
+	"kcm/internal/cluster/kubeapi"
+	"kcm/internal/cluster/podenv"
+	"kcm/internal/host/process"
 	"kcm/internal/terminal"
+	"kcm/internal/terminal/private"
+	"kcm/internal/terminal/shell"
 	"kcm/internal/text"
+	"kcm/internal/text/hint"
+	"kcm/internal/text/pattern"
 	"kcm/merge"
 )
 

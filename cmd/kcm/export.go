@@ -12,10 +12,10 @@ import (
 	"github.com/urfave/cli/v2"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"kcm/internal/hint"
 	"kcm/internal/kubeconfig"
-	"kcm/internal/pattern"
 	"kcm/internal/text"
+	"kcm/internal/text/hint"
+	"kcm/internal/text/pattern"
 	"kcm/merge"
 )
 

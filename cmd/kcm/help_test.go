@@ -9,9 +9,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"kcm/internal/cmdline"
-	"kcm/internal/shell"
-	"kcm/internal/testenv"
+	"kcm/cmd/kcm/internal/cmdline"
+	"kcm/internal/terminal/shell"
+	"kcm/internal/testing/testenv"
 )
 
 func TestEveryCommandHasExamplesThatParse(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"kcm/internal/hint"
 	"kcm/internal/kubeconfig"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 )
 

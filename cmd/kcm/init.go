@@ -7,10 +7,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"kcm/internal/autosync"
-	"kcm/internal/shell"
 	"kcm/internal/source"
+	"kcm/internal/source/autosync"
 	"kcm/internal/terminal"
+	"kcm/internal/terminal/shell"
 )
 
 func initCommand() *cli.Command {

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"kcm/internal/hint"
-	"kcm/internal/pattern"
 	"kcm/internal/terminal"
+	"kcm/internal/text/hint"
+	"kcm/internal/text/pattern"
 )
 
 const kubectxUsage = `kubectx is kcm under another name. Usage:

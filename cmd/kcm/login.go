@@ -11,7 +11,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"kcm/internal/awsauth"
+	"kcm/internal/aws/awsauth"
 	"kcm/internal/text"
 )
 

@@ -12,9 +12,9 @@ import (
 	"runtime/debug"
 	"strings"
 
-	"kcm/internal/hint"
-	"kcm/internal/quietterm"
-	"kcm/internal/shell"
+	"kcm/internal/host/quietterm"
+	"kcm/internal/terminal/shell"
+	"kcm/internal/text/hint"
 	"kcm/tui"
 )
 

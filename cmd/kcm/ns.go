@@ -10,11 +10,11 @@ import (
 	"github.com/urfave/cli/v2"
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"kcm/internal/hint"
-	"kcm/internal/kubeapi"
-	"kcm/internal/namespaces"
+	"kcm/internal/cluster/kubeapi"
+	"kcm/internal/cluster/namespaces"
 	"kcm/internal/terminal"
 	"kcm/internal/text"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 )
 

@@ -5,8 +5,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"kcm/internal/private"
 	"kcm/internal/terminal"
+	"kcm/internal/terminal/private"
 	"kcm/internal/text"
 )
 

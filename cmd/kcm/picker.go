@@ -8,9 +8,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"kcm/internal/namespaces"
+	"kcm/internal/cluster/namespaces"
 	"kcm/internal/terminal"
-	"kcm/internal/trail"
+	"kcm/internal/terminal/trail"
 	"kcm/merge"
 	"kcm/tui"
 )

@@ -9,9 +9,9 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
-	"kcm/internal/hint"
+	"kcm/internal/host/xdg"
 	"kcm/internal/text"
-	"kcm/internal/xdg"
+	"kcm/internal/text/hint"
 )
 
 // print writes a result. A full disk behind a redirection is a failure.

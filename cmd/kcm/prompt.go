@@ -6,8 +6,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"kcm/internal/shell"
 	"kcm/internal/terminal"
+	"kcm/internal/terminal/shell"
 )
 
 func promptCommand() *cli.Command {

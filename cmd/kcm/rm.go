@@ -8,11 +8,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"kcm/internal/pattern"
 	"kcm/internal/settings"
 	"kcm/internal/source"
 	"kcm/internal/terminal"
 	"kcm/internal/text"
+	"kcm/internal/text/pattern"
 	"kcm/merge"
 )
 

@@ -15,9 +15,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"kcm/internal/kubeconfig/kubeconfigtest"
-	"kcm/internal/standin"
-	"kcm/internal/testenv"
+	"kcm/internal/testing/kubeconfigtest"
+	"kcm/internal/testing/standin"
+	"kcm/internal/testing/testenv"
 )
 
 // TestScripts runs the transcripts in testdata/scripts. A line "# needs: NAME"

@@ -7,7 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"kcm/internal/hint"
+	"kcm/internal/text/hint"
 )
 
 func shellCommand() *cli.Command {

@@ -8,11 +8,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"kcm/internal/autosync"
-	"kcm/internal/hint"
 	"kcm/internal/settings"
 	"kcm/internal/source"
+	"kcm/internal/source/autosync"
 	"kcm/internal/text"
+	"kcm/internal/text/hint"
 )
 
 func syncCommand() *cli.Command {

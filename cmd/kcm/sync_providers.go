@@ -7,8 +7,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"kcm/internal/hint"
 	"kcm/internal/settings"
+	"kcm/internal/text/hint"
 )
 
 // shapingFlags describe one source, so they mean nothing to a bare "kcm sync".

@@ -11,10 +11,10 @@ import (
 	"github.com/urfave/cli/v2"
 
 	_ "kcm/cmd/kcm/internal/early" // serves a cached token before main starts
-	"kcm/internal/ekstoken"
-	"kcm/internal/ekstoken/warm"
-	"kcm/internal/hint"
+	"kcm/internal/aws/ekstoken"
+	"kcm/internal/aws/ekstoken/warm"
 	"kcm/internal/text"
+	"kcm/internal/text/hint"
 )
 
 func tokenCommand() *cli.Command {

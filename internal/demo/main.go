@@ -15,8 +15,8 @@ import (
 
 	"golang.org/x/term"
 
-	"kcm/internal/standin"
-	"kcm/internal/testenv"
+	"kcm/internal/testing/standin"
+	"kcm/internal/testing/testenv"
 )
 
 const settings = `protected:

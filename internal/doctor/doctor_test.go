@@ -12,8 +12,8 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"kcm/internal/kubeconfig/kubeconfigtest"
-	"kcm/internal/testenv"
+	"kcm/internal/testing/kubeconfigtest"
+	"kcm/internal/testing/testenv"
 	"kcm/merge/store"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"kcm/internal/kubelock"
+	"kcm/internal/kubeconfig/kubelock"
 	"kcm/internal/text"
 )
 

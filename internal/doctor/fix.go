@@ -6,8 +6,8 @@ import (
 	"os"
 	"slices"
 
-	"kcm/internal/hint"
-	"kcm/internal/kubelock"
+	"kcm/internal/kubeconfig/kubelock"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 	"kcm/merge/store"
 )

@@ -10,9 +10,9 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"kcm/internal/hint"
-	"kcm/internal/kubeapi"
-	"kcm/internal/secret"
+	"kcm/internal/cluster/kubeapi"
+	"kcm/internal/text/hint"
+	"kcm/internal/text/secret"
 )
 
 // A Status is how far a connection got.

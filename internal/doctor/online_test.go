@@ -8,8 +8,8 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"kcm/internal/standin"
-	"kcm/internal/testcluster"
+	"kcm/internal/testing/standin"
+	"kcm/internal/testing/testcluster"
 )
 
 func TestOnlineTellsTheFailuresApart(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/kubeconfig"
-	"kcm/internal/secret"
 	"kcm/internal/text"
+	"kcm/internal/text/secret"
 )
 
 const (

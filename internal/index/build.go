@@ -11,8 +11,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/kubeconfig"
-	"kcm/internal/secret"
-	"kcm/internal/yamledit"
+	"kcm/internal/kubeconfig/yamledit"
+	"kcm/internal/text/secret"
 )
 
 // build parses a file and returns its index, with the body's bytes.

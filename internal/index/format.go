@@ -9,7 +9,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"kcm/internal/yamledit"
+	"kcm/internal/kubeconfig/yamledit"
 )
 
 // A cache file is a header of fixed size, which a switch overwrites in place,

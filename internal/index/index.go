@@ -16,8 +16,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
-	"kcm/internal/xdg"
 )
 
 // A File is the index of one kubeconfig.

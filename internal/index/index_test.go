@@ -17,7 +17,7 @@ import (
 	"pgregory.net/rapid"
 
 	"kcm/internal/kubeconfig"
-	"kcm/internal/kubeconfig/kubeconfigtest"
+	"kcm/internal/testing/kubeconfigtest"
 	"kcm/merge"
 )
 

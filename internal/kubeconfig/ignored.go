@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"kcm/internal/yamledit"
+	"kcm/internal/kubeconfig/yamledit"
 )
 
 // Lists are the keys of the three lists of entries.

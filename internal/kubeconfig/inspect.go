@@ -15,7 +15,7 @@ import (
 	v1 "k8s.io/client-go/tools/clientcmd/api/v1"
 	"sigs.k8s.io/yaml"
 
-	"kcm/internal/yamledit"
+	"kcm/internal/kubeconfig/yamledit"
 )
 
 // A Problem is one reason why kubectl refuses a file.

@@ -10,8 +10,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"kcm/internal/hint"
-	"kcm/internal/yamledit"
+	"kcm/internal/kubeconfig/yamledit"
+	"kcm/internal/text/hint"
 )
 
 // MaxSize is the largest kubeconfig that kcm reads.

@@ -14,9 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"kcm/internal/hint"
 	"kcm/internal/kubeconfig"
-	"kcm/internal/kubeconfig/kubeconfigtest"
+	"kcm/internal/testing/kubeconfigtest"
+	"kcm/internal/text/hint"
 )
 
 func TestMain(m *testing.M) { kubeconfigtest.Main(m) }

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"kcm/internal/kubeconfig/yamledit"
 	"kcm/internal/text"
-	"kcm/internal/yamledit"
 )
 
 // Mend quotes the values that need it and settles repeated names, and says what

@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"kcm/internal/hint"
-	"kcm/internal/xdg"
+	"kcm/internal/host/xdg"
+	"kcm/internal/text/hint"
 )
 
 // Paths returns the files that kubectl reads for a value of KUBECONFIG. They are

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"kcm/internal/secret"
-	"kcm/internal/yamledit"
+	"kcm/internal/kubeconfig/yamledit"
+	"kcm/internal/text/secret"
 )
 
 // public are the keys whose values may be shown. Any other value is hidden, so

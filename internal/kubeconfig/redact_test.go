@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"kcm/internal/kubeconfig"
-	"kcm/internal/kubeconfig/kubeconfigtest"
+	"kcm/internal/testing/kubeconfigtest"
 )
 
 func TestRedactHidesSecretsWhereverTheyStand(t *testing.T) {

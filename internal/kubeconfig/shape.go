@@ -6,7 +6,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"kcm/internal/yamledit"
+	"kcm/internal/kubeconfig/yamledit"
 )
 
 // OnlySwitched reports whether two versions of a file are both readable and

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"kcm/internal/hint"
+	"kcm/internal/kubeconfig/yamledit"
 	"kcm/internal/text"
-	"kcm/internal/yamledit"
+	"kcm/internal/text/hint"
 )
 
 // Keys returns a struct's fields by their keys in the file.

@@ -16,12 +16,12 @@ import (
 	"go.yaml.in/yaml/v3"
 	kyaml "sigs.k8s.io/yaml"
 
-	"kcm/internal/hint"
+	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
-	"kcm/internal/kubelock"
+	"kcm/internal/kubeconfig/kubelock"
+	"kcm/internal/kubeconfig/yamledit"
 	"kcm/internal/text"
-	"kcm/internal/xdg"
-	"kcm/internal/yamledit"
+	"kcm/internal/text/hint"
 )
 
 var (

@@ -15,11 +15,11 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"kcm/internal/hint"
+	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
-	"kcm/internal/pattern"
-	"kcm/internal/xdg"
-	"kcm/internal/yamledit"
+	"kcm/internal/kubeconfig/yamledit"
+	"kcm/internal/text/hint"
+	"kcm/internal/text/pattern"
 	"kcm/merge"
 )
 

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"kcm/internal/hint"
-	"kcm/internal/testenv"
+	"kcm/internal/testing/testenv"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 )
 

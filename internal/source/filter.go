@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"kcm/internal/hint"
-	"kcm/internal/pattern"
 	"kcm/internal/settings"
-	"kcm/internal/tmpl"
+	"kcm/internal/text/hint"
+	"kcm/internal/text/pattern"
+	"kcm/internal/text/tmpl"
 	"kcm/merge"
 )
 

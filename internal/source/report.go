@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"kcm/internal/hint"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 )
 

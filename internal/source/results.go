@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
-	"kcm/internal/xdg"
 	"kcm/merge"
 )
 

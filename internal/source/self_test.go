@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"kcm/internal/standin"
-	"kcm/internal/testenv"
+	"kcm/internal/testing/standin"
+	"kcm/internal/testing/testenv"
 )
 
 func TestEntriesRunKcmByAPathThatSurvivesAnUpgrade(t *testing.T) {

@@ -15,9 +15,9 @@ import (
 	"strings"
 	"sync"
 
-	"kcm/internal/hint"
+	"kcm/internal/host/xdg"
 	"kcm/internal/settings"
-	"kcm/internal/xdg"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 	"kcm/providers"
 	"kcm/providers/aks"

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"time"
 
-	"kcm/internal/hint"
-	"kcm/internal/pin"
 	"kcm/internal/settings"
-	"kcm/internal/shell"
+	"kcm/internal/terminal/pin"
+	"kcm/internal/terminal/shell"
+	"kcm/internal/text/hint"
 )
 
 // Hook is the work of a prompt at which something has changed. It answers the

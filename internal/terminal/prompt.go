@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"os"
 
-	"kcm/internal/shell"
+	"kcm/internal/terminal/shell"
 	"kcm/internal/text"
-	"kcm/internal/tmpl"
+	"kcm/internal/text/tmpl"
 )
 
 // FormatVariable holds the prompt's default format.

@@ -7,11 +7,11 @@ import (
 	"os"
 	"time"
 
-	"kcm/internal/hint"
 	"kcm/internal/index"
-	"kcm/internal/pin"
+	"kcm/internal/terminal/pin"
+	"kcm/internal/terminal/trail"
 	"kcm/internal/text"
-	"kcm/internal/trail"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 )
 

@@ -19,12 +19,12 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"kcm/internal/hint"
 	"kcm/internal/index"
 	"kcm/internal/kubeconfig"
-	"kcm/internal/pin"
 	"kcm/internal/settings"
-	"kcm/internal/shell"
+	"kcm/internal/terminal/pin"
+	"kcm/internal/terminal/shell"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 	"kcm/merge/store"
 )

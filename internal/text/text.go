@@ -11,7 +11,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
-	"kcm/internal/hint"
+	"kcm/internal/text/hint"
 )
 
 // Safe spells out control characters, direction overrides and broken UTF-8.

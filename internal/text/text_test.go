@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"kcm/internal/hint"
-	"kcm/internal/testenv"
+	"kcm/internal/testing/testenv"
+	"kcm/internal/text/hint"
 )
 
 func TestSafeSpellsOutWhatSteersATerminal(t *testing.T) {

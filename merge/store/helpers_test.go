@@ -12,7 +12,7 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"kcm/internal/kubeconfig/kubeconfigtest"
+	"kcm/internal/testing/kubeconfigtest"
 	"kcm/merge"
 	"kcm/merge/store"
 )

@@ -12,9 +12,9 @@ import (
 
 	"github.com/natefinch/atomic"
 
-	"kcm/internal/hint"
+	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
-	"kcm/internal/xdg"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 )
 

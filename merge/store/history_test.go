@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"kcm/internal/hint"
-	"kcm/internal/kubeconfig/kubeconfigtest"
+	"kcm/internal/testing/kubeconfigtest"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 	"kcm/merge/store"
 )

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"syscall"
 
-	"kcm/internal/hint"
 	"kcm/internal/kubeconfig"
-	"kcm/internal/kubelock"
+	"kcm/internal/kubeconfig/kubelock"
+	"kcm/internal/text/hint"
 )
 
 type locks []*kubelock.Lock

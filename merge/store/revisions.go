@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"kcm/internal/hint"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/text"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 )
 

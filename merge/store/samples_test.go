@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"kcm/internal/hint"
-	"kcm/internal/kubeconfig/kubeconfigtest"
-	"kcm/internal/testenv"
-	"kcm/internal/yamledit"
+	"kcm/internal/kubeconfig/yamledit"
+	"kcm/internal/testing/kubeconfigtest"
+	"kcm/internal/testing/testenv"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 	"kcm/merge/store"
 )

@@ -18,9 +18,9 @@ import (
 	"strings"
 	"time"
 
-	"kcm/internal/hint"
 	"kcm/internal/index"
 	"kcm/internal/kubeconfig"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 )
 

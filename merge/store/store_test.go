@@ -14,8 +14,8 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 
-	"kcm/internal/hint"
-	"kcm/internal/kubelock"
+	"kcm/internal/kubeconfig/kubelock"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 	"kcm/merge/store"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"kcm/internal/hint"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 )
 

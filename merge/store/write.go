@@ -12,9 +12,9 @@ import (
 
 	"github.com/natefinch/atomic"
 
-	"kcm/internal/hint"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/text"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 )
 

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"kcm/internal/hint"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 	"kcm/merge/store"
 )

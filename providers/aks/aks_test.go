@@ -9,11 +9,11 @@ import (
 	"strings"
 	"testing"
 
-	"kcm/internal/standin"
-	"kcm/internal/standin/azure"
-	"kcm/internal/testenv"
+	check "kcm/internal/testing/providertest"
+	"kcm/internal/testing/standin"
+	"kcm/internal/testing/standin/azure"
+	"kcm/internal/testing/testenv"
 	"kcm/providers/aks"
-	check "kcm/providers/internal/providertest"
 )
 
 func start(t *testing.T) (*testenv.Env, *azure.Cloud) {

@@ -13,8 +13,8 @@ import (
 	"sync"
 	"time"
 
-	"kcm/internal/hint"
 	"kcm/internal/text"
+	"kcm/internal/text/hint"
 	"kcm/providers/internal/input"
 	"kcm/providers/internal/program"
 	"kcm/providers/internal/rest"

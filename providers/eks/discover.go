@@ -11,10 +11,10 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
-	"kcm/internal/awsauth"
-	"kcm/internal/eksentry"
-	"kcm/internal/hint"
+	"kcm/internal/aws/awsauth"
+	"kcm/internal/aws/eksentry"
 	"kcm/internal/text"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 )
 

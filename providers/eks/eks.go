@@ -14,8 +14,8 @@ import (
 
 	"github.com/gobwas/glob"
 
-	"kcm/internal/eksentry"
-	"kcm/internal/hint"
+	"kcm/internal/aws/eksentry"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 )
 

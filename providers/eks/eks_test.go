@@ -10,12 +10,12 @@ import (
 	"strings"
 	"testing"
 
-	"kcm/internal/standin"
-	"kcm/internal/testenv"
+	"kcm/internal/testing/providertest"
+	"kcm/internal/testing/standin"
+	"kcm/internal/testing/testenv"
 	"kcm/merge"
 	"kcm/providers"
 	"kcm/providers/eks"
-	"kcm/providers/internal/providertest"
 )
 
 const (

@@ -13,9 +13,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/organizations"
 	orgtypes "github.com/aws/aws-sdk-go-v2/service/organizations/types"
 
-	"kcm/internal/awsauth"
-	"kcm/internal/hint"
+	"kcm/internal/aws/awsauth"
 	"kcm/internal/text"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 )
 

@@ -7,10 +7,10 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"kcm/internal/standin"
-	"kcm/internal/testenv"
+	"kcm/internal/testing/providertest"
+	"kcm/internal/testing/standin"
+	"kcm/internal/testing/testenv"
 	"kcm/providers/eks"
-	"kcm/providers/internal/providertest"
 )
 
 // These are the second and third account of a fleet.

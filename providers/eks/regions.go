@@ -12,10 +12,10 @@ import (
 	accounttypes "github.com/aws/aws-sdk-go-v2/service/account/types"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 
-	"kcm/internal/awsauth"
-	"kcm/internal/eksentry"
-	"kcm/internal/hint"
+	"kcm/internal/aws/awsauth"
+	"kcm/internal/aws/eksentry"
 	"kcm/internal/text"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 )
 

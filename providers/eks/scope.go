@@ -9,10 +9,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
-	"kcm/internal/awsauth"
-	"kcm/internal/eksentry"
-	"kcm/internal/hint"
+	"kcm/internal/aws/awsauth"
+	"kcm/internal/aws/eksentry"
 	"kcm/internal/text"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 )
 

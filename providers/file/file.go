@@ -15,7 +15,7 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"kcm/internal/hint"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 	"kcm/providers/internal/contexts"
 	"kcm/providers/internal/input"

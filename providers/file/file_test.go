@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"kcm/internal/testenv"
+	check "kcm/internal/testing/providertest"
+	"kcm/internal/testing/testenv"
 	"kcm/providers/file"
-	check "kcm/providers/internal/providertest"
 )
 
 // start writes a kubeconfig, with a context named "ctx", at each path in the home

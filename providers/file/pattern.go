@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"kcm/internal/hint"
+	"kcm/internal/text/hint"
 )
 
 // A pattern is a folder, and what to match under it. filepath.Glob would not do:

@@ -16,7 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"kcm/internal/hint"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 	"kcm/providers/internal/gkeentry"
 	"kcm/providers/internal/rest"

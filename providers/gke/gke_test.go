@@ -8,11 +8,11 @@ import (
 	"strings"
 	"testing"
 
-	"kcm/internal/standin"
-	"kcm/internal/standin/gcp"
-	"kcm/internal/testenv"
+	check "kcm/internal/testing/providertest"
+	"kcm/internal/testing/standin"
+	"kcm/internal/testing/standin/gcp"
+	"kcm/internal/testing/testenv"
 	"kcm/providers/gke"
-	check "kcm/providers/internal/providertest"
 )
 
 func start(t *testing.T) (*testenv.Env, *gcp.Cloud) {

@@ -15,8 +15,8 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/google"
 
-	"kcm/internal/hint"
-	"kcm/internal/secret"
+	"kcm/internal/text/hint"
+	"kcm/internal/text/secret"
 	"kcm/providers/internal/input"
 	"kcm/providers/internal/program"
 	"kcm/providers/internal/rest"

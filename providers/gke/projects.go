@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"kcm/internal/hint"
+	"kcm/internal/text/hint"
 	"kcm/providers/internal/rest"
 )
 

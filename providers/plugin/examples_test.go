@@ -4,8 +4,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"kcm/internal/testenv"
-	check "kcm/providers/internal/providertest"
+	check "kcm/internal/testing/providertest"
+	"kcm/internal/testing/testenv"
 	"kcm/providers/plugin"
 )
 

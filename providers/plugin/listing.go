@@ -13,8 +13,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 	strictjson "sigs.k8s.io/json"
 
-	"kcm/internal/hint"
-	"kcm/internal/secret"
+	"kcm/internal/text/hint"
+	"kcm/internal/text/secret"
 	"kcm/merge"
 	"kcm/providers/internal/aksentry"
 	"kcm/providers/internal/contexts"

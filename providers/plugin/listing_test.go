@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	check "kcm/providers/internal/providertest"
+	check "kcm/internal/testing/providertest"
 )
 
 func listing(scopes ...string) string {

@@ -18,8 +18,8 @@ import (
 	"syscall"
 	"time"
 
-	"kcm/internal/hint"
 	"kcm/internal/text"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 	"kcm/providers/internal/input"
 	"kcm/providers/internal/program"

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"kcm/internal/testenv"
+	check "kcm/internal/testing/providertest"
+	"kcm/internal/testing/testenv"
 	"kcm/providers"
-	check "kcm/providers/internal/providertest"
 	"kcm/providers/plugin"
 )
 

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"strings"
 
-	"kcm/internal/eksentry"
-	"kcm/internal/hint"
+	"kcm/internal/aws/eksentry"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 	"kcm/providers/internal/aksentry"
 	"kcm/providers/internal/gkeentry"

@@ -14,8 +14,8 @@ import (
 	"strings"
 	"time"
 
-	"kcm/internal/hint"
 	"kcm/internal/text"
+	"kcm/internal/text/hint"
 	"kcm/providers/internal/input"
 	"kcm/providers/internal/program"
 )

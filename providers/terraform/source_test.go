@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"kcm/internal/testenv"
-	check "kcm/providers/internal/providertest"
+	check "kcm/internal/testing/providertest"
+	"kcm/internal/testing/testenv"
 	"kcm/providers/terraform"
 )
 

@@ -13,10 +13,10 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"kcm/internal/testenv"
+	check "kcm/internal/testing/providertest"
+	"kcm/internal/testing/testenv"
 	"kcm/merge"
 	"kcm/providers"
-	check "kcm/providers/internal/providertest"
 	"kcm/providers/terraform"
 )
 

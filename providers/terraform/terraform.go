@@ -11,8 +11,8 @@ import (
 	"errors"
 	"io"
 
-	"kcm/internal/eksentry"
-	"kcm/internal/hint"
+	"kcm/internal/aws/eksentry"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 )
 

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	check "kcm/providers/internal/providertest"
+	check "kcm/internal/testing/providertest"
 )
 
 func withUser(user string) Cluster {

@@ -11,7 +11,7 @@ import (
 	"io/fs"
 
 	"kcm/internal/kubeconfig"
-	"kcm/internal/yamledit"
+	"kcm/internal/kubeconfig/yamledit"
 )
 
 // MaxKubeconfig is the limit for a kubeconfig, a plugin's output and an API's answer.

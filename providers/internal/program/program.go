@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"kcm/internal/process"
+	"kcm/internal/host/process"
 	"kcm/providers/internal/input"
 )
 

@@ -4,8 +4,8 @@ import (
 	"io"
 	"strings"
 
-	"kcm/internal/secret"
 	"kcm/internal/text"
+	"kcm/internal/text/secret"
 )
 
 const (

@@ -16,9 +16,9 @@ import (
 	"strings"
 	"time"
 
-	"kcm/internal/hint"
-	"kcm/internal/secret"
 	"kcm/internal/text"
+	"kcm/internal/text/hint"
+	"kcm/internal/text/secret"
 	"kcm/providers/internal/input"
 )
 

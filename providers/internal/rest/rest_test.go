@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	check "kcm/providers/internal/providertest"
+	check "kcm/internal/testing/providertest"
 	"kcm/providers/internal/rest"
 )
 

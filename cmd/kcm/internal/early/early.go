@@ -10,7 +10,7 @@ package early
 import (
 	"os"
 
-	"kcm/internal/ekstoken/warm"
+	"kcm/internal/aws/ekstoken/warm"
 )
 
 func init() {

@@ -1,0 +1,176 @@
+// Package awsauth finds AWS credentials: the ambient ones, a profile's, a role's
+// or those of an IAM Identity Center login.
+//
+// The SDK reads the configuration and makes the calls, but the chain of sources
+// is put together here, because the SDK's own breaks these guarantees:
+//   - A named profile gives its own credentials or an error, never another identity's.
+//   - A configured endpoint reaches every client, those inside the chain too.
+//   - Temporary credentials can outlive the process, so a role is assumed once.
+//   - No error holds a secret, and each names a remedy where there is one.
+package awsauth
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go/logging"
+
+	"kcm/internal/aws/eksentry"
+	"kcm/internal/text/hint"
+)
+
+// A Loader makes identities that share connections and sources. It fetches each
+// source once and remembers a failure, so it serves one run. The zero value is
+// usable, and its methods are safe for concurrent use.
+type Loader struct {
+	// Region is where STS is called, if the configured region is missing or in
+	// another partition.
+	Region string
+	// MFA asks for the current code of a device. Calls never overlap. If it is
+	// nil, a profile that needs a code fails.
+	MFA func(serial string) (string, error)
+	// Remember keeps temporary credentials on disk. Those that took an MFA code
+	// are always kept, because a code works only once.
+	Remember bool
+
+	asking  sync.Mutex
+	mu      sync.Mutex
+	clients map[string]*http.Client // by CA bundle
+	sources map[string]*source      // by name
+}
+
+// An Identity is one principal, and the settings to call AWS with.
+type Identity struct {
+	// Config makes clients. Its region is never empty.
+	Config aws.Config
+	// Region is the configured region, if there is one.
+	Region string
+
+	loader *Loader
+	source *source
+}
+
+// Profile returns the identity of a profile. The empty name stands for the
+// ambient credentials. It makes no call.
+func (l *Loader) Profile(ctx context.Context, name string) (*Identity, error) {
+	name = cmp.Or(name, eksentry.AmbientProfile())
+	s, err := loadSettings(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	id, err := l.anonymous(s)
+	if err != nil {
+		return nil, err
+	}
+	c := chain{l, id.Config, s.env}
+	var src *source
+	if name == "" {
+		src, err = c.ambient(s)
+	} else {
+		src, err = c.profile(&s.profile)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return id.with(src), nil
+}
+
+// settings are the AWS variables and one profile.
+type settings struct {
+	env     config.EnvConfig
+	profile config.SharedConfig
+	// broken says why the profile could not be read, when nobody named it.
+	broken error
+}
+
+func loadSettings(ctx context.Context, name string) (s settings, err error) {
+	if s.env, err = config.NewEnvConfig(); err != nil {
+		return s, hint.With(fmt.Errorf("an AWS variable is not valid: %w", err), "correct it, or unset it")
+	}
+	s.profile, err = loadProfile(ctx, cmp.Or(name, s.env.SharedConfigProfile, "default"))
+	if name != "" {
+		return s, err
+	}
+	if !errors.Is(err, errNoProfile) {
+		s.broken = err
+	}
+	return s, nil
+}
+
+// anonymous returns an identity that has settings and no credentials yet.
+func (l *Loader) anonymous(s settings) (*Identity, error) {
+	client, err := l.httpClient(cmp.Or(s.env.CustomCABundle, s.profile.CustomCABundle))
+	if err != nil {
+		return nil, err
+	}
+	retryer := newRetryer(cmp.Or(s.env.RetryMaxAttempts, s.profile.RetryMaxAttempts))
+	id := &Identity{loader: l, Region: cmp.Or(s.env.Region, s.profile.Region)}
+	id.Config = aws.Config{
+		Region:     cmp.Or(id.Region, l.Region, PartitionOf(ssoRegion(&s.profile)).Home),
+		HTTPClient: client,
+		Retryer:    func() aws.Retryer { return retryer },
+		Logger:     logging.Nop{},
+		AppID:      "kcm",
+	}
+	if l.Region != "" && PartitionOf(l.Region).ID != PartitionOf(id.Config.Region).ID {
+		id.Config.Region = l.Region
+	}
+	// Clients look here for FIPS, dual-stack and their own service's endpoint.
+	id.Config.ConfigSources = append(id.Config.ConfigSources, s.env, s.profile)
+	ignore := cmp.Or(s.env.IgnoreConfiguredEndpoints, s.profile.IgnoreConfiguredEndpoints)
+	if endpoint := cmp.Or(s.env.BaseEndpoint, s.profile.BaseEndpoint); endpoint != "" && !aws.ToBool(ignore) {
+		id.Config.BaseEndpoint = &endpoint
+	}
+	return id, nil
+}
+
+func (id *Identity) with(s *source) *Identity {
+	next := *id
+	next.source, next.Config.Credentials = s, s
+	return &next
+}
+
+// Assume returns the identity of a role that id assumes. It makes no call.
+func (id *Identity) Assume(roleARN, sessionName string) *Identity {
+	return id.with(id.loader.assume(id.Config, id.source, role{arn: roleARN, session: sessionName}))
+}
+
+// Credentials fetches the keys.
+func (id *Identity) Credentials(ctx context.Context) (aws.Credentials, error) {
+	return id.source.Retrieve(ctx)
+}
+
+// Inputs returns the files that decide whose keys these are, beside [Files] and
+// the AWS variables. If known is false, a program decides that.
+func (id *Identity) Inputs() (files []string, known bool) {
+	root := id.source.root()
+	return root.files, !root.opaque
+}
+
+// Account asks STS which account the credentials belong to, which also shows
+// that they are valid. If the configured region turns out not to be enabled, id
+// moves to its partition's home region.
+func (id *Identity) Account(ctx context.Context) (string, error) {
+	if _, err := id.Credentials(ctx); err != nil {
+		return "", err
+	}
+	out, err := sts.NewFromConfig(id.Config).GetCallerIdentity(ctx, nil)
+	if home := PartitionOf(id.Config.Region).Home; Unrecognised(err) && home != "" && home != id.Config.Region {
+		id.Config.Region = home
+		return id.Account(ctx)
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot use %s: %w", id.source.label, Explain(err))
+	}
+	if aws.ToString(out.Account) == "" {
+		return "", ErrNotAWS
+	}
+	return *out.Account, nil
+}

@@ -1,0 +1,95 @@
+package awsauth
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ssooidc"
+
+	"kcm/internal/text/hint"
+)
+
+// These are from the OAuth device flow, RFC 8628.
+const (
+	deviceGrant     = "urn:ietf:params:oauth:grant-type:device_code"
+	defaultInterval = 5
+	slowDown        = 5 * time.Second
+	defaultPatience = 600
+)
+
+// Login runs the device flow and saves the token where the AWS CLI keeps it. It
+// calls show with the page to open and the code to confirm there, and then waits
+// for the person.
+func (s *Session) Login(ctx context.Context, show func(page, code string)) error {
+	failed := func(err error) error {
+		err = fmt.Errorf("cannot start %s: %w", s.label(), Explain(err))
+		if Code(err) == "InvalidRequestException" {
+			return hint.With(err, "check sso_start_url and sso_region")
+		}
+		return err
+	}
+	oidc := ssooidc.NewFromConfig(s.config)
+	scopes := s.scopes
+	if len(scopes) == 0 && s.Name != "" {
+		scopes = []string{"sso:account:access"} // Without a scope there is no refresh token.
+	}
+	client, err := oidc.RegisterClient(ctx, &ssooidc.RegisterClientInput{ClientName: aws.String("kcm"), ClientType: aws.String("public"), Scopes: scopes})
+	if err != nil {
+		return failed(err)
+	}
+	device, err := oidc.StartDeviceAuthorization(ctx, &ssooidc.StartDeviceAuthorizationInput{
+		ClientId: client.ClientId, ClientSecret: client.ClientSecret, StartUrl: &s.StartURL,
+	})
+	if err != nil {
+		return failed(err)
+	}
+	show(cmp.Or(aws.ToString(device.VerificationUriComplete), aws.ToString(device.VerificationUri)), aws.ToString(device.UserCode))
+
+	out, err := s.await(ctx, oidc, device, &ssooidc.CreateTokenInput{
+		GrantType: aws.String(deviceGrant), ClientId: client.ClientId, ClientSecret: client.ClientSecret, DeviceCode: device.DeviceCode,
+	})
+	if err != nil {
+		return err
+	}
+	t := ssoToken{
+		StartURL: s.StartURL, Region: s.config.Region, ClientID: aws.ToString(client.ClientId), ClientSecret: aws.ToString(client.ClientSecret),
+		RegistrationExpiresAt: timestamp(time.Unix(client.ClientSecretExpiresAt, 0)),
+	}
+	if t.take(out); t.AccessToken == "" {
+		return ErrNotAWS
+	}
+	release, err := s.lockToken(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return s.writeToken(t)
+}
+
+func (s *Session) await(ctx context.Context, oidc *ssooidc.Client, device *ssooidc.StartDeviceAuthorizationOutput, in *ssooidc.CreateTokenInput) (*ssooidc.CreateTokenOutput, error) {
+	interval := time.Duration(cmp.Or(max(device.Interval, 0), defaultInterval)) * time.Second
+	deadline := time.Now().Add(time.Duration(cmp.Or(device.ExpiresIn, defaultPatience)) * time.Second)
+	for {
+		out, err := oidc.CreateToken(ctx, in)
+		switch code := Code(err); {
+		case err == nil:
+			return out, nil
+		case code == "ExpiredTokenException" || time.Now().After(deadline):
+			return nil, s.needsLogin("was not confirmed in time")
+		case Denied(err):
+			return nil, s.needsLogin("was declined")
+		case code == "SlowDownException":
+			interval += slowDown
+		case code != "AuthorizationPendingException":
+			return nil, fmt.Errorf("cannot finish %s: %w", s.label(), Explain(err))
+		}
+		select {
+		case <-time.After(interval):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}

@@ -1,0 +1,106 @@
+// Package credcache keeps short-lived credentials in private files, so that the
+// many processes of one kubectl session share them. A cache that is damaged,
+// missing or read-only costs time and nothing else.
+package credcache
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"kcm/internal/host/xdg"
+	"kcm/internal/text/hint"
+)
+
+const (
+	version = 1
+	maxSize = 1 << 20
+	// maxAge is past the longest session that AWS grants.
+	maxAge = 24 * time.Hour
+	// patience allows for a holder that is asking a person for an MFA code.
+	patience = 5 * time.Minute
+)
+
+func dir() string { return filepath.Join(xdg.Cache(), "aws") }
+
+// Digest returns a name for a list of values, which may be secret.
+func Digest(parts ...string) string {
+	h := sha256.New()
+	for _, part := range parts {
+		fmt.Fprintf(h, "%d:%s", len(part), part)
+	}
+	return hex.EncodeToString(h.Sum(nil))
+}
+
+// Stamp returns a digest of the content of files. A missing one counts as empty.
+func Stamp(files ...string) string {
+	contents := make([]string, len(files))
+	for i, file := range files {
+		data, _ := os.ReadFile(file)
+		contents[i] = string(data)
+	}
+	return Digest(contents...)
+}
+
+type envelope[T any] struct {
+	Version int `json:"version"`
+	Value   T   `json:"value"`
+}
+
+// Load returns what was stored under a digest. It trusts no file that others can
+// read or write.
+func Load[T any](name string) (value T, ok bool) {
+	f, err := os.Open(filepath.Join(dir(), name+".json"))
+	if err != nil {
+		return value, false
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err != nil || runtime.GOOS != "windows" && info.Mode().Perm()&0o077 != 0 {
+		return value, false
+	}
+	var e envelope[T]
+	if json.NewDecoder(io.LimitReader(f, maxSize)).Decode(&e) != nil || e.Version != version {
+		return value, false
+	}
+	return e.Value, true
+}
+
+// Store keeps a value under a digest, if it can, and deletes what is too old to
+// be valid.
+func Store[T any](name string, value T) {
+	if data, err := json.Marshal(envelope[T]{version, value}); err == nil {
+		_ = xdg.SaveCache(filepath.Join(dir(), name+".json"), data)
+	}
+	xdg.DropOlder(dir(), maxAge)
+}
+
+// Lock waits until no other process works on a digest. Where no lock can be
+// made, it lets the caller go ahead.
+func Lock(ctx context.Context, name string) (release func(), err error) {
+	_ = os.MkdirAll(dir(), 0o700)
+	lock := flock.New(filepath.Join(dir(), name+".lock"))
+	limited, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	_, err = lock.TryLockContext(limited, 10*time.Millisecond)
+	switch {
+	case err == nil:
+		now := time.Now()
+		_ = os.Chtimes(lock.Path(), now, now) // This keeps Store from deleting it.
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, hint.With(errors.New("another kcm has been fetching these credentials for five minutes"),
+			"look for a terminal that is waiting for an MFA code")
+	}
+	return func() { _ = lock.Unlock() }, nil
+}

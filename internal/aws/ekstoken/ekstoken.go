@@ -1,0 +1,133 @@
+// Package ekstoken makes the tokens that EKS clusters accept.
+package ekstoken
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"kcm/internal/aws/awsauth"
+	"kcm/internal/aws/eksentry"
+	"kcm/internal/aws/ekstoken/warm"
+	"kcm/internal/text/hint"
+)
+
+const (
+	// margin is how long before its credentials a token is said to end.
+	margin = 30 * time.Second
+	// sessionName is the AWS CLI's. Kubernetes user names may be made from it.
+	sessionName = "EKSGetTokenAuth"
+)
+
+// A Request says which cluster a token is for, and who signs it.
+type Request struct {
+	// Cluster is the cluster's name, or its ID on an Outpost.
+	Cluster string
+	// Region defaults to the configured one.
+	Region string
+	// Profile gives the credentials, or else SSOSession, Account and SSORole do.
+	// By default they are the ambient ones. RoleARN is assumed with them.
+	Profile                      string
+	SSOSession, Account, SSORole string
+	RoleARN                      string
+	// MFA is as in [awsauth.Loader].
+	MFA func(serial string) (string, error)
+}
+
+// Validate reports values that are malformed or contradict each other.
+func (r Request) Validate() error {
+	if arn, err := eksentry.ParseARN(r.Cluster); err == nil {
+		return hint.With(errors.New("a token is made for a cluster's name, not its ARN"), "use --cluster-name %s --region %s", arn.Name, arn.Region)
+	}
+	switch sso := []string{r.SSOSession, r.Account, r.SSORole}; {
+	case r.Cluster == "":
+		return errors.New("--cluster-name or --cluster-id is needed")
+	case strings.ContainsFunc(r.Cluster, func(c rune) bool { return c <= ' ' || c > '~' }):
+		return fmt.Errorf("%q is not the name of an EKS cluster", r.Cluster)
+	case cmp.Or(sso...) != "" && slices.Contains(sso, ""):
+		return errors.New("--sso-session, --account and --sso-role must be given together")
+	case r.SSOSession != "" && r.Profile != "":
+		return errors.New("--sso-session and --profile cannot be used together")
+	}
+	return cmp.Or(eksentry.CheckRegion(r.Region), eksentry.CheckRole("--role-arn", r.RoleARN))
+}
+
+// Get returns a token, from disk if it can.
+func Get(ctx context.Context, r Request) (warm.Token, error) {
+	if token, ok := warm.Load(r.flags()); ok {
+		return token, nil
+	}
+	var e warm.Entry
+	e.RestsOn(awsauth.Files())
+	loader := &awsauth.Loader{Region: r.Region, MFA: r.MFA, Remember: true}
+	defer loader.Close()
+	id, err := r.identity(ctx, loader)
+	if err != nil {
+		return warm.Token{}, err
+	}
+	inputs, known := id.Inputs()
+	e.RestsOn(inputs...)
+	if e.Token, err = sign(ctx, id, r.Cluster, cmp.Or(r.Region, id.Region, id.Config.Region)); err == nil && known {
+		warm.Store(r.flags(), e)
+	}
+	return e.Token, err
+}
+
+func (r Request) flags() warm.Flags {
+	flags := warm.Flags{
+		"--cluster-name": r.Cluster, "--region": r.Region, "--profile": r.Profile, "--role-arn": r.RoleARN,
+		"--sso-session": r.SSOSession, "--account": r.Account, "--sso-role": r.SSORole,
+	}
+	maps.DeleteFunc(flags, func(_, value string) bool { return value == "" })
+	return flags
+}
+
+func (r Request) identity(ctx context.Context, loader *awsauth.Loader) (id *awsauth.Identity, err error) {
+	if r.SSOSession != "" {
+		session, err := loader.Session(ctx, r.SSOSession)
+		if err != nil {
+			return nil, err
+		}
+		id = session.Role(r.Account, r.SSORole)
+	} else if id, err = loader.Profile(ctx, r.Profile); err != nil {
+		return nil, err
+	}
+	if r.RoleARN != "" {
+		// The cluster's region is enabled in the role's account; the configured one may not be.
+		id.Config.Region = cmp.Or(r.Region, id.Config.Region)
+		id = id.Assume(r.RoleARN, sessionName)
+	}
+	return id, nil
+}
+
+// sign presigns a call to STS, which the cluster replays to learn who is asking.
+func sign(ctx context.Context, id *awsauth.Identity, cluster, region string) (warm.Token, error) {
+	keys, err := id.Credentials(ctx)
+	if err != nil {
+		return warm.Token{}, err
+	}
+	expires := time.Now().Add(warm.Life)
+	if last := keys.Expires.Add(-margin); keys.CanExpire && last.Before(expires) {
+		expires = last
+	}
+	client := sts.NewFromConfig(id.Config, func(o *sts.Options) {
+		// EKS refuses a token that names any host but STS's own.
+		o.Region, o.BaseEndpoint = region, nil
+		// It also demands X-Amz-Expires, which the SDK leaves out, and then ignores it.
+		o.APIOptions = append(o.APIOptions, smithyhttp.SetHeaderValue("x-k8s-aws-id", cluster), smithyhttp.SetHeaderValue("X-Amz-Expires", "60"))
+	})
+	call, err := sts.NewPresignClient(client).PresignGetCallerIdentity(ctx, nil)
+	if err != nil {
+		return warm.Token{}, fmt.Errorf("cannot sign the token: %w", awsauth.Explain(err))
+	}
+	return warm.Token{Value: "k8s-aws-v1." + base64.RawURLEncoding.EncodeToString([]byte(call.URL)), Expires: expires.UTC().Truncate(time.Second)}, nil
+}
