@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"kcm/cmd/kcm/internal/cmdline"
+	"kcm/internal/terminal/shell"
 	"kcm/internal/text/hint"
 )
 
@@ -24,7 +25,7 @@ func rootCommand() *cli.Command {
 			Exit codes: 0 done, 1 failed, 2 wrong usage, 3 partly done, 130 cancelled.`,
 		UsageText: "kcm sync eks\nkcm\nkcm help sync eks",
 		Flags:     []cli.Flag{globalFlag(), yesFlag(), &cli.BoolFlag{Name: "version", Usage: "print the version"}},
-		Action:    runPicker,
+		Action:    action(runPicker),
 	}
 	group := func(category string, commands ...*cli.Command) {
 		for _, c := range commands {
@@ -44,13 +45,10 @@ func rootCommand() *cli.Command {
 	return root
 }
 
-// tail is what followed "--", for the commands that pass it on.
-var tail []string
-
-func run(words []string) error {
+func run(caller *shell.Caller, words []string) error {
 	// These two are for the scripts of "kcm init", and take no flags.
 	if len(words) > 0 && words[0] == "__hook" {
-		return runHook()
+		return runHook(caller)
 	} else if len(words) > 2 && words[0] == "__complete" {
 		return runComplete(words[1], words[2], words[3:])
 	}
@@ -61,7 +59,6 @@ func run(words []string) error {
 	if err := line.Check("cause", "format"); err != nil {
 		return usage(err)
 	}
-	tail = line.Tail
 
 	ctx := context.Background()
 	// A signal must not cut short the release of a lock. exec and shell pass signals on.
@@ -71,6 +68,7 @@ func run(words []string) error {
 	}
 	app := cli.App{
 		Name: line.Name(), Flags: line.Command().Flags, Action: line.Command().Action,
+		Metadata: map[string]any{invocationKey: &invocation{shell: caller, tail: line.Tail}},
 		HideHelp: true, HideVersion: true, DisableSliceFlagSeparator: true,
 		ExitErrHandler: func(*cli.Context, error) {},
 		OnUsageError: func(_ *cli.Context, err error, _ bool) error {

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/urfave/cli/v2"
-
 	"kcm/internal/terminal"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
@@ -28,7 +26,7 @@ func reached(changes []merge.Change) []string {
 // planUse fails under --use if the plan has arrived at several contexts. It puts the
 // switch into a dry run's diff; a real one comes after the write, where it can ask
 // first and pin.
-func planUse(c *cli.Context, t *terminal.Terminal, p *merge.Plan) error {
+func planUse(c *invocation, t *terminal.Terminal, p *merge.Plan) error {
 	if !c.Bool("use") {
 		return nil
 	}
@@ -43,7 +41,7 @@ func planUse(c *cli.Context, t *terminal.Terminal, p *merge.Plan) error {
 
 // arriveAndShow does both. A person reads the changes before the switch asks anything,
 // but JSON comes after it, so that its "current" tells where the switch has led.
-func arriveAndShow(c *cli.Context, t *terminal.Terminal, result store.Result, show func(outcome) error) error {
+func arriveAndShow(c *invocation, t *terminal.Terminal, result store.Result, show func(outcome) error) error {
 	if wantsJSON(c) {
 		switched := arrive(c, t, &result)
 		return cmp.Or(show(outcomeOf(c, result)), switched)
@@ -56,7 +54,7 @@ func arriveAndShow(c *cli.Context, t *terminal.Terminal, result store.Result, sh
 
 // arrive switches to the one context of a sync or an import under --use, and
 // otherwise says if kubectl points elsewhere.
-func arrive(c *cli.Context, t *terminal.Terminal, result *store.Result) error {
+func arrive(c *invocation, t *terminal.Terminal, result *store.Result) error {
 	names := reached(result.Changes)
 	switch {
 	case c.Bool("use") && len(names) == 0:
@@ -65,7 +63,7 @@ func arrive(c *cli.Context, t *terminal.Terminal, result *store.Result) error {
 		return nil
 	case c.Bool("use"):
 		// Under "kcm exec", t is not what kubectl reads.
-		err := switchTo(c, glance(c.Context, c.String("kubeconfig")), names[0], "")
+		err := switchTo(c, c.openForReading(), names[0], "")
 		if err == nil {
 			result.Current = names[0]
 		}

@@ -5,8 +5,6 @@ import (
 	"context"
 	"os"
 
-	"github.com/urfave/cli/v2"
-
 	"kcm/internal/terminal"
 	"kcm/internal/text"
 	"kcm/internal/text/secret"
@@ -15,14 +13,14 @@ import (
 )
 
 // changeOptions reads changeFlags.
-func changeOptions(c *cli.Context) store.Options {
+func changeOptions(c *invocation) store.Options {
 	line := text.Line(secret.Args(append([]string{"kcm"}, os.Args[1:]...)))
 	return store.Options{Cause: cmp.Or(c.String("cause"), line), DryRun: c.Bool("dry-run")}
 }
 
 // change applies a plan to the real files. Every command that changes entries
 // goes through it, or through written.
-func change(c *cli.Context, t *terminal.Terminal, build func(*merge.Plan) error) (store.Result, error) {
+func change(c *invocation, t *terminal.Terminal, build func(*merge.Plan) error) (store.Result, error) {
 	result, err := t.Store().Update(c.Context, changeOptions(c), build)
 	if err == nil {
 		written(c, t, result)
@@ -31,7 +29,7 @@ func change(c *cli.Context, t *terminal.Terminal, build func(*merge.Plan) error)
 }
 
 // written brings pinned terminals into line with a change, even after a signal.
-func written(c *cli.Context, t *terminal.Terminal, result store.Result) {
+func written(c *invocation, t *terminal.Terminal, result store.Result) {
 	if len(result.Writes) > 0 && !c.Bool("dry-run") {
 		warn(t.Changed(context.WithoutCancel(c.Context), result.Changes))
 	}

@@ -22,12 +22,12 @@ func completionCommand() *cli.Command {
 		Name: "completion", Usage: "print the completion script alone", ArgsUsage: "bash|zsh|fish",
 		Description: `"kcm init" includes it. Namespaces come from the cache that "kcm ns" fills.`,
 		UsageText:   "eval \"$(kcm completion bash)\"\nkcm completion fish > ~/.config/fish/completions/kcm.fish",
-		Action: func(c *cli.Context) error {
+		Action: action(func(c *invocation) error {
 			if err := shell.Check(c.Args().First()); err != nil {
 				return usage(err)
 			}
 			return print(shell.Completion(c.Args().First(), "kcm"))
-		},
+		}),
 	}
 }
 

@@ -17,12 +17,12 @@ func currentCommand() *cli.Command {
 			&cli.BoolFlag{Name: "namespace", Aliases: []string{"n"}, Usage: "print its namespace instead"},
 			outputFlag("json"),
 		},
-		Action: runCurrent,
+		Action: action(runCurrent),
 	}
 }
 
-func runCurrent(c *cli.Context) error {
-	t := glance(c.Context, c.String("kubeconfig"))
+func runCurrent(c *invocation) error {
+	t := c.openForReading()
 	sayNews(t)
 	if !c.Bool("namespace") && !wantsJSON(c) {
 		name, err := t.CurrentName()

@@ -29,7 +29,7 @@ func doctorCommand() *cli.Command {
 			&cli.BoolFlag{Name: "fix", Usage: "repair what is safe to repair, as one revision"},
 			&cli.BoolFlag{Name: "online", Usage: "also connect to every context"},
 			&cli.DurationFlag{Name: "timeout", Value: 5 * time.Second, Usage: "give each context this `DURATION` to answer; 5s by default"}),
-		Action: runDoctor,
+		Action: action(runDoctor),
 	}
 }
 
@@ -43,11 +43,11 @@ type checkup struct {
 	Diff        string              `json:"diff,omitempty"`
 }
 
-func runDoctor(c *cli.Context) error {
+func runDoctor(c *invocation) error {
 	if c.Duration("timeout") <= 0 {
 		return usage(errors.New("--timeout needs a length of time, such as 5s"))
 	}
-	t, err := openReal(c)
+	t, err := c.openForChange()
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func runDoctor(c *cli.Context) error {
 	return err
 }
 
-func repair(c *cli.Context, t *terminal.Terminal, self string, into *checkup) (doctor.Report, error) {
+func repair(c *invocation, t *terminal.Terminal, self string, into *checkup) (doctor.Report, error) {
 	r, err := doctor.Fix(c.Context, t.Store(), changeOptions(c), self)
 	if err != nil {
 		for _, done := range r.Done {

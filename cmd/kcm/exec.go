@@ -40,7 +40,7 @@ func execCommand() *cli.Command {
 		UsageText: "kcm exec dev -- kubectl get pods\nkcm exec '*.eu-west-1.*' -- kubectl get nodes\nkcm exec dev -n shop --env-from configmap/api --env-from secret/api -- ./api",
 		Flags: append(privateFlags(),
 			&cli.IntFlag{Name: "parallel", Value: 16, Usage: "run at most `N` at once; 16 by default"}),
-		Action: runExec,
+		Action: action(runExec),
 	}
 }
 
@@ -53,12 +53,12 @@ func privateFlags() []cli.Flag {
 	}
 }
 
-func runExec(c *cli.Context) error {
+func runExec(c *invocation) error {
 	if c.Int("parallel") < 1 {
 		return usage(errors.New("--parallel must be at least 1"))
 	}
-	t := open(c)
-	runs, err := prepare(c, t, c.Args().First(), tail)
+	t := c.openForReading()
+	runs, err := prepare(c, t, c.Args().First(), c.tail)
 	if err != nil {
 		return err
 	}
@@ -120,7 +120,7 @@ type privateRun struct {
 }
 
 // prepare does all that can fail or ask, before any program starts.
-func prepare(c *cli.Context, t *terminal.Terminal, arg string, command []string) ([]privateRun, error) {
+func prepare(c *invocation, t *terminal.Terminal, arg string, command []string) ([]privateRun, error) {
 	spec, err := podenv.Parse(c.StringSlice("env-from"), c.StringSlice("env"))
 	if err := cmp.Or(err, merge.CheckNamespace(c.String("namespace"))); err != nil {
 		return nil, usage(err)
@@ -180,14 +180,14 @@ func prepare(c *cli.Context, t *terminal.Terminal, arg string, command []string)
 }
 
 // alone runs the command on this terminal.
-func (r privateRun) alone(c *cli.Context, t *terminal.Terminal) error {
+func (r privateRun) alone(c *invocation, t *terminal.Terminal) error {
 	relay := process.NewRelay()
 	defer relay.Stop()
 	r.cmd.Stdin, r.cmd.Stdout, r.cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	return r.do(c, t, relay)
 }
 
-func (r privateRun) do(c *cli.Context, t *terminal.Terminal, relay *process.Relay) error {
+func (r privateRun) do(c *invocation, t *terminal.Terminal, relay *process.Relay) error {
 	file, err := private.Create(r.config, t.Store())
 	if err != nil {
 		return err

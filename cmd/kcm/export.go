@@ -29,12 +29,12 @@ func exportCommand() *cli.Command {
 			&cli.BoolFlag{Name: "no-secrets", Usage: "leave out tokens, keys and passwords, so that it is safe to share"},
 			&cli.StringFlag{Name: "file", Aliases: []string{"f"}, Usage: "write this `FILE`, readable by you alone"},
 		},
-		Action: runExport,
+		Action: action(runExport),
 	}
 }
 
-func runExport(c *cli.Context) error {
-	t := open(c)
+func runExport(c *invocation) error {
+	t := c.openForReading()
 	config, err := t.Config()
 	if err != nil {
 		return err

@@ -32,7 +32,7 @@ func outputFlag(formats ...string) cli.Flag {
 	}}
 }
 
-func wantsJSON(c *cli.Context) bool { return c.String("output") == "json" }
+func wantsJSON(c *invocation) bool { return c.String("output") == "json" }
 
 func yesFlag() cli.Flag {
 	return &cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Usage: "do not ask about a protected context"}

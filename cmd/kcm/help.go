@@ -14,11 +14,11 @@ func helpCommand() *cli.Command {
 		Name: "help", Usage: "show how to use a command", ArgsUsage: "[COMMAND...]",
 		UsageText: "kcm help sync eks\nkcm help --format man > kcm.1",
 		Flags:     []cli.Flag{&cli.StringFlag{Name: "format", Usage: "`markdown|man` print the help of every command in this form"}},
-		Action:    runHelp,
+		Action:    action(runHelp),
 	}
 }
 
-func runHelp(c *cli.Context) error {
+func runHelp(c *invocation) error {
 	switch format := c.String("format"); format {
 	case "markdown":
 		return print(cmdline.Markdown(rootCommand()))

@@ -24,15 +24,15 @@ func historyCommand() *cli.Command {
 			&cli.BoolFlag{Name: "dry-run", Usage: "with --purge, only count them"},
 			outputFlag("json"),
 		},
-		Action: runHistory,
+		Action: action(runHistory),
 	}
 }
 
-func runHistory(c *cli.Context) error {
+func runHistory(c *invocation) error {
 	if c.Bool("purge") && c.IsSet("revision") {
 		return usage(errors.New("--purge deletes every revision, so it cannot be used with --revision"))
 	}
-	t, err := openReal(c)
+	t, err := c.openForChange()
 	switch {
 	case err != nil:
 		return err
@@ -61,7 +61,7 @@ func runHistory(c *cli.Context) error {
 	return printTable([]string{"REVISION", "FILE", "WHEN", "SUMMARY", "CHANGE-CAUSE"}, rows)
 }
 
-func showRevision(c *cli.Context, files *store.Store) error {
+func showRevision(c *invocation, files *store.Store) error {
 	r, w, err := files.Revision(c.Int("revision"))
 	if err != nil {
 		return err
@@ -77,7 +77,7 @@ func showRevision(c *cli.Context, files *store.Store) error {
 		printDiff(w.Diff()))
 }
 
-func purge(c *cli.Context, files *store.Store) error {
+func purge(c *invocation, files *store.Store) error {
 	count, err := files.Purge(c.Context, c.Bool("dry-run"))
 	switch {
 	case err != nil:

@@ -24,11 +24,11 @@ func importCommand() *cli.Command {
 			&cli.StringFlag{Name: "name", Usage: "give the file's one context this `NAME`"},
 			&cli.BoolFlag{Name: "flatten", Usage: "embed the certificates and keys that the file names by path"},
 			useFlag(), yesFlag()),
-		Action: runImport,
+		Action: action(runImport),
 	}
 }
 
-func runImport(c *cli.Context) error {
+func runImport(c *invocation) error {
 	paths := c.Args().Slice()
 	if len(paths) > 1 && c.IsSet("name") {
 		return usage(hint.With(errors.New("--name is for one file"), "import the files one at a time"))
@@ -43,7 +43,7 @@ func runImport(c *cli.Context) error {
 			return err
 		}
 	}
-	t, err := openReal(c)
+	t, err := c.openForChange()
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func runImport(c *cli.Context) error {
 }
 
 // readInput reads a file or standard input, and gives up on a signal.
-func readInput(c *cli.Context, path string) (merge.File, error) {
+func readInput(c *invocation, path string) (merge.File, error) {
 	f, done := merge.File{Path: path}, make(chan error, 1)
 	if path == "-" && isTerminal(os.Stdin) {
 		say("paste the kubeconfig, then press Ctrl-D")

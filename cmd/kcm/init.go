@@ -22,11 +22,11 @@ func initCommand() *cli.Command {
 		Flags: []cli.Flag{
 			&cli.DurationFlag{Name: "auto-sync", Usage: "run the saved sources in the background if the last sync is older than this `DURATION`"},
 		},
-		Action: runInit,
+		Action: action(runInit),
 	}
 }
 
-func runInit(c *cli.Context) error {
+func runInit(c *invocation) error {
 	name := c.Args().First()
 	if err := shell.Check(name); err != nil {
 		return usage(err)
@@ -45,7 +45,7 @@ func runInit(c *cli.Context) error {
 }
 
 // runHook is what the script calls at a prompt when something has changed.
-func runHook() error {
+func runHook(caller *shell.Caller) error {
 	t := terminal.Open("", caller)
 	warn(t.Hook(context.Background()))
 	sayNews(t)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"kcm/internal/terminal"
+	"kcm/internal/terminal/shell"
 	"kcm/internal/text/hint"
 	"kcm/internal/text/pattern"
 )
@@ -35,7 +36,7 @@ const kubensUsage = `kubens is kcm under another name. Usage:
 `
 
 // runLinked takes the arguments of kubectx or kubens. As there, every failure is exit 1.
-func runLinked(name string, args []string) error {
+func runLinked(caller *shell.Caller, name string, args []string) error {
 	translate, help := kubectxWords, kubectxUsage
 	if name == "kubens" {
 		translate, help = kubensWords, kubensUsage
@@ -45,15 +46,15 @@ func runLinked(name string, args []string) error {
 	case only(args, "-h", "--help"):
 		return print(help)
 	case only(args, "-V", "--version"):
-		err = run([]string{"--version"})
+		err = run(caller, []string{"--version"})
 	case name == "kubectx" && only(args, "-u", "--unset"):
-		err = unsetContext()
+		err = unsetContext(caller)
 	default:
 		var words []string
 		if words, err = translate(args); errors.Is(err, errUnsupported) {
 			err = hint.With(fmt.Errorf("%s under kcm does not take %q", name, strings.Join(args, " ")), `run "%s --help"`, name)
 		} else if err == nil {
-			err = run(words)
+			err = run(caller, words)
 		}
 	}
 	if exit := (exitError{}); errors.As(err, &exit) && exit.cause != nil {
@@ -103,7 +104,7 @@ func dotIsCurrent(name string) (string, error) {
 	if name != "." {
 		return name, nil
 	}
-	e, err := glance(context.Background(), "").Current()
+	e, err := terminal.Open("", nil).Current()
 	return e.Name, err
 }
 
@@ -122,10 +123,10 @@ func kubensWords(args []string) ([]string, error) {
 	return nil, errUnsupported
 }
 
-func unsetContext() error {
+func unsetContext(caller *shell.Caller) error {
 	ctx, stop := interruptible(context.Background())
 	defer stop()
-	if err := openFile(ctx, "").Switch(ctx, terminal.Switch{}); err != nil {
+	if err := terminal.Open("", caller).Switch(ctx, terminal.Switch{}); err != nil {
 		return err
 	}
 	say("no context is current now")

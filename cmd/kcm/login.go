@@ -32,11 +32,11 @@ kcm login --sso-session corp`,
 			&cli.StringFlag{Name: "profile", Usage: "log in to the session that this AWS `PROFILE` uses"},
 			&cli.BoolFlag{Name: "no-browser", Usage: "do not open the page"},
 		},
-		Action: logIn,
+		Action: action(logIn),
 	}
 }
 
-func logIn(c *cli.Context) (err error) {
+func logIn(c *invocation) (err error) {
 	var loader awsauth.Loader
 	defer loader.Close()
 	var session *awsauth.Session

@@ -15,7 +15,7 @@ func lsCommand() *cli.Command {
 		Description: "A star marks the one that kubectl uses in this terminal.",
 		UsageText:   "kcm ls\nkcm ls -o wide\nkcm ls -o json",
 		Flags:       []cli.Flag{outputFlag("name", "wide", "json", "yaml")},
-		Action:      runLs,
+		Action:      action(runLs),
 	}
 }
 
@@ -25,8 +25,8 @@ type listed struct {
 	Protected bool `json:"protected"`
 }
 
-func runLs(c *cli.Context) error {
-	t, format := open(c), c.String("output")
+func runLs(c *invocation) error {
+	t, format := c.openForReading(), c.String("output")
 	if format == "name" {
 		return printNames(t)
 	}

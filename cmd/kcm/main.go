@@ -26,19 +26,16 @@ const (
 	exitCancelled = 130
 )
 
-// caller is the shell function that started this process, or nil.
-var caller *shell.Caller
-
 func main() {
 	quietterm.Restore()
 	delayCollection()
-	caller = shell.Called()
+	caller := shell.Called()
 	var err error
 	switch name := strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe"); name {
 	case "kubectx", "kubens":
-		err = runLinked(name, os.Args[1:])
+		err = runLinked(caller, name, os.Args[1:])
 	default:
-		err = run(os.Args[1:])
+		err = run(caller, os.Args[1:])
 	}
 	os.Exit(report(err))
 }

@@ -31,12 +31,12 @@ func nsCommand() *cli.Command {
 			&cli.BoolFlag{Name: "force", Aliases: []string{"f"}, Usage: "switch without asking the cluster"},
 			globalFlag(), yesFlag(), outputFlag("json"),
 		},
-		Action: runNs,
+		Action: action(runNs),
 	}
 }
 
-func runNs(c *cli.Context) error {
-	t, name := open(c), c.Args().First()
+func runNs(c *invocation) error {
+	t, name := c.openForReading(), c.Args().First()
 	current, err := t.Current()
 	if err != nil {
 		return err
@@ -81,7 +81,7 @@ func runNs(c *cli.Context) error {
 	return nil
 }
 
-func listNamespaces(c *cli.Context, t *terminal.Terminal, current merge.Context) error {
+func listNamespaces(c *invocation, t *terminal.Terminal, current merge.Context) error {
 	client, err := connect(t, current.Name, interactive())
 	if err != nil {
 		return err
@@ -100,7 +100,7 @@ func listNamespaces(c *cli.Context, t *terminal.Terminal, current merge.Context)
 }
 
 // checkNamespace fails only if the cluster says that there is no such namespace.
-func checkNamespace(c *cli.Context, t *terminal.Terminal, current merge.Context, name string) error {
+func checkNamespace(c *invocation, t *terminal.Terminal, current merge.Context, name string) error {
 	client, err := connect(t, current.Name, false)
 	exists := false
 	if err == nil {

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/urfave/cli/v2"
-
 	"kcm/internal/terminal"
 	"kcm/internal/text"
 	"kcm/merge"
@@ -25,7 +23,7 @@ type outcome struct {
 	Diff    string   `json:"diff,omitempty"`
 }
 
-func outcomeOf(c *cli.Context, result store.Result) outcome {
+func outcomeOf(c *invocation, result store.Result) outcome {
 	o := outcome{Changes: orEmpty(result.Changes), Files: []string{}, Current: result.Current, DryRun: c.Bool("dry-run")}
 	for _, w := range result.Writes {
 		if o.Files = append(o.Files, w.Path); o.DryRun {
@@ -37,13 +35,13 @@ func outcomeOf(c *cli.Context, result store.Result) outcome {
 
 // show prints a change in the form that was asked for. It fails if any part of
 // the change was refused.
-func show(c *cli.Context, t *terminal.Terminal, result store.Result) error {
+func show(c *invocation, t *terminal.Terminal, result store.Result) error {
 	o := outcomeOf(c, result)
 	return cmp.Or(showAs(c, t, o, o), refusals(o.Changes))
 }
 
 // showAs is show for a command whose JSON has more to it than the outcome.
-func showAs(c *cli.Context, t *terminal.Terminal, o outcome, whole any) error {
+func showAs(c *invocation, t *terminal.Terminal, o outcome, whole any) error {
 	defer sayNews(t)
 	for _, ch := range o.Changes {
 		if ch.Action == merge.Refused {

@@ -6,8 +6,6 @@ import (
 	"os"
 	"runtime"
 
-	"github.com/urfave/cli/v2"
-
 	"kcm/internal/cluster/namespaces"
 	"kcm/internal/terminal"
 	"kcm/internal/terminal/trail"
@@ -15,14 +13,14 @@ import (
 	"kcm/tui"
 )
 
-func runPicker(c *cli.Context) error {
+func runPicker(c *invocation) error {
 	if c.Bool("version") {
 		return printLines("kcm " + version() + " (" + runtime.Version() + ", " + runtime.GOOS + "/" + runtime.GOARCH + ")")
 	}
 	if !canPick() {
-		return printNames(open(c))
+		return printNames(c.openForReading())
 	}
-	return pick(c, open(c), "", "")
+	return pick(c, c.openForReading(), "", "")
 }
 
 func canPick() bool { return interactive() && isTerminal(os.Stdout) && os.Getenv("TERM") != "dumb" }
@@ -56,7 +54,7 @@ func newPicker(t *terminal.Terminal) (tui.Picker, error) {
 }
 
 // pick lets the user choose a context, and switches to it.
-func pick(c *cli.Context, t *terminal.Terminal, query, namespace string) error {
+func pick(c *invocation, t *terminal.Terminal, query, namespace string) error {
 	picker, err := newPicker(t)
 	if err != nil {
 		return err
@@ -70,5 +68,5 @@ func pick(c *cli.Context, t *terminal.Terminal, query, namespace string) error {
 		return err
 	}
 	// The files may have changed while the picker was open.
-	return switchTo(c, glance(c.Context, c.String("kubeconfig")), choice.Context.Name, cmp.Or(choice.Namespace, namespace))
+	return switchTo(c, c.openForReading(), choice.Context.Name, cmp.Or(choice.Namespace, namespace))
 }

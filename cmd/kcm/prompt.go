@@ -24,11 +24,11 @@ func promptCommand() *cli.Command {
 			&cli.StringFlag{Name: "format", Usage: "print this `TEMPLATE`"},
 			&cli.StringFlag{Name: "shell", Usage: "`bash|zsh|fish` escape and colour the text for this shell's prompt"},
 		},
-		Action: runPrompt,
+		Action: action(runPrompt),
 	}
 }
 
-func runPrompt(c *cli.Context) error {
+func runPrompt(c *invocation) error {
 	name, format := c.String("shell"), cmp.Or(c.String("format"), os.Getenv(terminal.FormatVariable))
 	if name != "" {
 		if err := shell.Check(name); err != nil {
@@ -38,7 +38,7 @@ func runPrompt(c *cli.Context) error {
 	if err := terminal.CheckFormat(format); err != nil {
 		return usage(err)
 	}
-	prompt, err := glance(c.Context, c.String("kubeconfig")).Prompt(format)
+	prompt, err := c.openForReading().Prompt(format)
 	switch {
 	case err != nil || prompt.Text == "":
 		return err

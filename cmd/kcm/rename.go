@@ -12,8 +12,8 @@ func renameCommand() *cli.Command {
 		Description: "It never overwrites a context. The current context, pinned terminals and later syncs follow.",
 		UsageText:   "kcm rename api.eu-west-1.123456789012 api",
 		Flags:       changeFlags(),
-		Action: func(c *cli.Context) error {
-			t, err := openReal(c)
+		Action: action(func(c *invocation) error {
+			t, err := c.openForChange()
 			if err != nil {
 				return err
 			}
@@ -22,6 +22,6 @@ func renameCommand() *cli.Command {
 				return err
 			}
 			return show(c, t, result)
-		},
+		}),
 	}
 }

@@ -25,12 +25,12 @@ func rmCommand() *cli.Command {
 		Flags: changeFlags(
 			&cli.BoolFlag{Name: "if-exists", Usage: "succeed even if nothing matches"},
 			&cli.BoolFlag{Name: "exclude", Usage: "also keep saved sources from bringing them back"}),
-		Action: runRm,
+		Action: action(runRm),
 	}
 }
 
-func runRm(c *cli.Context) error {
-	t, err := openReal(c)
+func runRm(c *invocation) error {
+	t, err := c.openForChange()
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func runRm(c *cli.Context) error {
 }
 
 // keepAway says that synced contexts will return, and excludes them if asked to.
-func keepAway(c *cli.Context, t *terminal.Terminal, synced []merge.Context) error {
+func keepAway(c *invocation, t *terminal.Terminal, synced []merge.Context) error {
 	all, err := t.Settings()
 	if err != nil || len(synced) == 0 {
 		return err
@@ -91,7 +91,7 @@ func keepAway(c *cli.Context, t *terminal.Terminal, synced []merge.Context) erro
 	return nil
 }
 
-func exclude(c *cli.Context, name string, contexts []string, globs []settings.Glob) (err error) {
+func exclude(c *invocation, name string, contexts []string, globs []settings.Glob) (err error) {
 	fact, wanted := fmt.Sprintf("%s will return at the next sync of source %q", text.List(contexts, 3), name), c.Bool("exclude")
 	switch {
 	case c.Bool("dry-run") && wanted:

@@ -16,13 +16,13 @@ func shellCommand() *cli.Command {
 		Description: `It is "kcm exec" with your $SHELL as the command.`,
 		UsageText:   "kcm shell dev\nkcm shell prod -n shop",
 		Flags:       privateFlags(),
-		Action:      runShell,
+		Action:      action(runShell),
 	}
 }
 
-func runShell(c *cli.Context) error {
-	t, name := open(c), c.Args().First()
-	if matches, err := partial(t, name); err != nil {
+func runShell(c *invocation) error {
+	t, name := c.openForReading(), c.Args().First()
+	if matches, err := partial(c, t, name); err != nil {
 		return err
 	} else if len(matches) == 1 {
 		name = matches[0]

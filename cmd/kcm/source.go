@@ -12,12 +12,12 @@ import (
 
 func sourceCommand() *cli.Command {
 	pause := func(paused bool, done string) cli.ActionFunc {
-		return func(c *cli.Context) error {
+		return action(func(c *invocation) error {
 			if err := settings.Pause(c.Context, c.Args().First(), paused); err != nil {
 				return err
 			}
 			return printLines(fmt.Sprintf("source %q %s", c.Args().First(), done))
-		}
+		})
 	}
 	return &cli.Command{
 		Name: "source", Usage: "list, pause or remove saved syncs",
@@ -25,7 +25,7 @@ func sourceCommand() *cli.Command {
 		UsageText:   "kcm source ls\nkcm source pause work",
 		Subcommands: []*cli.Command{{
 			Name: "ls", Aliases: []string{"list"}, Usage: "list the sources and how each last went",
-			UsageText: "kcm source ls", Flags: []cli.Flag{outputFlag("json")}, Action: runSourceLs,
+			UsageText: "kcm source ls", Flags: []cli.Flag{outputFlag("json")}, Action: action(runSourceLs),
 		}, {
 			Name: "pause", Usage: "hold a source, so that an undo is not synced away", ArgsUsage: "SOURCE",
 			UsageText: "kcm source pause work", Action: pause(true, "paused"),
@@ -34,12 +34,12 @@ func sourceCommand() *cli.Command {
 			UsageText: "kcm source resume work", Action: pause(false, "resumed"),
 		}, {
 			Name: "rm", Usage: "forget a source, and keep its contexts", ArgsUsage: "SOURCE",
-			UsageText: "kcm source rm work", Action: runSourceRm,
+			UsageText: "kcm source rm work", Action: action(runSourceRm),
 		}},
 	}
 }
 
-func runSourceRm(c *cli.Context) error {
+func runSourceRm(c *invocation) error {
 	name := c.Args().First()
 	if err := settings.RemoveSource(c.Context, name); err != nil {
 		return err
@@ -60,7 +60,7 @@ type sourceState struct {
 	Error    string    `json:"error,omitempty"`
 }
 
-func runSourceLs(c *cli.Context) error {
+func runSourceLs(c *invocation) error {
 	all, err := settings.Load()
 	if err != nil {
 		return err

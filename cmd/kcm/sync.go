@@ -28,27 +28,27 @@ func syncCommand() *cli.Command {
 			listFlag("source", "run only the saved `SOURCE`"),
 			&cli.DurationFlag{Name: "timeout", Usage: "give a plugin this `DURATION` to answer"}),
 		Subcommands: providerCommands(),
-		Action: func(c *cli.Context) error {
+		Action: action(func(c *invocation) error {
 			if c.Args().Present() {
-				return syncOne(c, settings.Source{Provider: c.Args().First(), Args: tail, Timeout: c.Duration("timeout")})
+				return syncOne(c, settings.Source{Provider: c.Args().First(), Args: c.tail, Timeout: c.Duration("timeout")})
 			}
 			return syncSaved(c)
-		},
+		}),
 	}
 }
 
 // syncOne runs one provider. s holds that provider's own flags.
-func syncOne(c *cli.Context, s settings.Source) (err error) {
+func syncOne(c *invocation, s settings.Source) (err error) {
 	if s, err = withCommonFlags(c, s); err != nil {
 		return usage(err)
 	}
-	t, err := openReal(c)
+	t, err := c.openForChange()
 	if err != nil {
 		return err
 	}
 	name, saved := c.String("save"), s
 	if name != "" {
-		all, _ := t.Settings() // openReal has checked them
+		all, _ := t.Settings() // openForChange has checked them
 		if saved, err = source.Portable(s); err != nil {
 			return usage(err)
 		} else if err := all.Own(name); err != nil {
@@ -73,20 +73,20 @@ func syncOne(c *cli.Context, s settings.Source) (err error) {
 	return run.do()
 }
 
-func syncSaved(c *cli.Context) error {
+func syncSaved(c *invocation) error {
 	for _, flag := range append([]string{"timeout"}, shapingFlags...) {
 		if c.IsSet(flag) {
 			return usage(hint.With(fmt.Errorf("--%s needs a provider", flag), `name one, as in "kcm sync eks --%s ..."`, flag))
 		}
 	}
-	if len(tail) > 0 {
+	if len(c.tail) > 0 {
 		return usage(errors.New(`arguments after "--" need a plugin's name before it`))
 	}
-	t, err := openReal(c)
+	t, err := c.openForChange()
 	if err != nil {
 		return err
 	}
-	all, _ := t.Settings() // openReal has checked them
+	all, _ := t.Settings() // openForChange has checked them
 	names := slices.Compact(slices.Sorted(slices.Values(c.StringSlice("source"))))
 	if len(names) == 0 {
 		names = all.Sources.Names()

@@ -32,7 +32,7 @@ func syncFlags(own ...cli.Flag) []cli.Flag {
 	)...)
 }
 
-func withCommonFlags(c *cli.Context, s settings.Source) (settings.Source, error) {
+func withCommonFlags(c *invocation, s settings.Source) (settings.Source, error) {
 	if c.IsSet("source") {
 		return s, errors.New("--source runs a saved source, so it cannot be used with a provider")
 	}
@@ -89,7 +89,7 @@ func eksCommand() *cli.Command {
 			listFlag("role", "keep only Identity Center roles that match this `GLOB`"),
 			&cli.StringFlag{Name: "proxy-url", Usage: "make kubectl reach the clusters through this `URL`"},
 			authFlag()),
-		Action: func(c *cli.Context) error {
+		Action: action(func(c *invocation) error {
 			return syncOne(c, settings.Source{
 				Provider: "eks", Names: c.StringSlice("name"), Regions: c.StringSlice("region"),
 				Profiles: c.StringSlice("profile"), AllProfiles: c.Bool("all-profiles"),
@@ -98,7 +98,7 @@ func eksCommand() *cli.Command {
 				Accounts: c.StringSlice("account"), Roles: c.StringSlice("role"),
 				ProxyURL: c.String("proxy-url"), Auth: c.String("auth"),
 			})
-		},
+		}),
 	}
 }
 
@@ -112,12 +112,12 @@ func gkeCommand() *cli.Command {
 			&cli.BoolFlag{Name: "all-projects", Usage: "search every project that you can see"},
 			&cli.BoolFlag{Name: "dns-endpoint", Usage: "use each cluster's DNS endpoint"},
 			&cli.BoolFlag{Name: "internal-ip", Usage: "use each cluster's private address"}),
-		Action: func(c *cli.Context) error {
+		Action: action(func(c *invocation) error {
 			return syncOne(c, settings.Source{
 				Provider: "gke", Projects: c.StringSlice("project"), AllProjects: c.Bool("all-projects"),
 				DNSEndpoint: c.Bool("dns-endpoint"), InternalIP: c.Bool("internal-ip"),
 			})
-		},
+		}),
 	}
 }
 
@@ -130,11 +130,11 @@ func aksCommand() *cli.Command {
 			listFlag("subscription", "search this `SUBSCRIPTION`"),
 			&cli.BoolFlag{Name: "all-subscriptions", Usage: "search every subscription that you can see"},
 			&cli.StringFlag{Name: "login", Usage: "make kubelogin use this `MODE`; azurecli by default"}),
-		Action: func(c *cli.Context) error {
+		Action: action(func(c *invocation) error {
 			return syncOne(c, settings.Source{
 				Provider: "aks", Subscriptions: c.StringSlice("subscription"), AllSubscriptions: c.Bool("all-subscriptions"), Login: c.String("login"),
 			})
-		},
+		}),
 	}
 }
 
@@ -148,12 +148,12 @@ func terraformCommand() *cli.Command {
 			listFlag("profile", "sign EKS tokens with this AWS `PROFILE`"),
 			&cli.StringFlag{Name: "role-arn", Usage: "sign EKS tokens as the role of this `ARN`"},
 			authFlag()),
-		Action: func(c *cli.Context) error {
+		Action: action(func(c *invocation) error {
 			return syncOne(c, settings.Source{
 				Provider: "terraform", Dir: c.Args().First(), State: c.String("state"),
 				Profiles: c.StringSlice("profile"), RoleARN: c.String("role-arn"), Auth: c.String("auth"),
 			})
-		},
+		}),
 	}
 }
 
@@ -163,8 +163,8 @@ func fileCommand() *cli.Command {
 		Description: "Quote the glob, so that a saved source finds later files and --prune notices deleted ones.",
 		UsageText:   "kcm sync file '~/clusters/*.yaml' --prune --save lab",
 		Flags:       syncFlags(),
-		Action: func(c *cli.Context) error {
+		Action: action(func(c *invocation) error {
 			return syncOne(c, settings.Source{Provider: "file", Files: c.Args().Slice()})
-		},
+		}),
 	}
 }

@@ -6,8 +6,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/urfave/cli/v2"
-
 	"kcm/internal/source"
 	"kcm/internal/terminal"
 	"kcm/internal/text"
@@ -18,7 +16,7 @@ import (
 
 // A syncRun takes jobs from discovery to the report.
 type syncRun struct {
-	c    *cli.Context
+	c    *invocation
 	t    *terminal.Terminal
 	jobs []*source.Job
 	// afterwards, if set, runs once what was found has been written.

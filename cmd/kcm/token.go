@@ -44,12 +44,12 @@ kcm token eks --cluster-name prod --sso-session corp --account 111122223333 --ss
 				&cli.StringFlag{Name: "account", Usage: "the account's `NUMBER`, for --sso-session"},
 				&cli.StringFlag{Name: "sso-role", Usage: "the role's `NAME`, for --sso-session"},
 			},
-			Action: printEKSToken,
+			Action: action(printEKSToken),
 		}},
 	}
 }
 
-func printEKSToken(c *cli.Context) error {
+func printEKSToken(c *invocation) error {
 	if c.String("cluster-name") != "" && c.String("cluster-id") != "" {
 		return usage(errors.New("--cluster-name and --cluster-id cannot be used together"))
 	}

@@ -20,12 +20,12 @@ func undoCommand() *cli.Command {
 		Flags: changeFlags(
 			&cli.IntFlag{Name: "to-revision", Usage: "restore revision `N`, and not the one before the last"},
 			&cli.BoolFlag{Name: "keep-new", Usage: "bring back what is missing, and keep what was added since"}),
-		Action: runUndo,
+		Action: action(runUndo),
 	}
 }
 
-func runUndo(c *cli.Context) error {
-	t, err := openReal(c)
+func runUndo(c *invocation) error {
+	t, err := c.openForChange()
 	if err != nil {
 		return err
 	}

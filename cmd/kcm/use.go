@@ -25,12 +25,12 @@ func useCommand() *cli.Command {
 			picker if several have it. A script needs the exact name.`,
 		UsageText: "kcm use dev\nkcm use dev -n kube-system\nkcm use -\nkcm use prod --global --yes",
 		Flags:     []cli.Flag{namespaceFlag("also switch to this `NAMESPACE`, without asking the cluster"), globalFlag(), yesFlag()},
-		Action:    runUse,
+		Action:    action(runUse),
 	}
 }
 
-func runUse(c *cli.Context) error {
-	t, name, namespace := open(c), c.Args().First(), c.String("namespace")
+func runUse(c *invocation) error {
+	t, name, namespace := c.openForReading(), c.Args().First(), c.String("namespace")
 	if err := merge.CheckNamespace(namespace); err != nil {
 		return usage(err)
 	}
@@ -44,7 +44,7 @@ func runUse(c *cli.Context) error {
 		}
 		return switchTo(c, t, name, namespace)
 	}
-	matches, err := partial(t, name)
+	matches, err := partial(c, t, name)
 	switch {
 	case err != nil:
 		return err
@@ -58,8 +58,8 @@ func runUse(c *cli.Context) error {
 
 // partial returns the names that contain part, if a person typed it and it is not
 // a name itself.
-func partial(t *terminal.Terminal, part string) ([]string, error) {
-	if !interactive() || !isTerminal(os.Stdout) || caller != nil && !caller.Interactive {
+func partial(c *invocation, t *terminal.Terminal, part string) ([]string, error) {
+	if !interactive() || !isTerminal(os.Stdout) || c.shell != nil && !c.shell.Interactive {
 		return nil, nil
 	}
 	view, err := t.View()
@@ -80,7 +80,7 @@ func partial(t *terminal.Terminal, part string) ([]string, error) {
 }
 
 // switchTo is every switch of context: it asks if it must, and says what moved.
-func switchTo(c *cli.Context, t *terminal.Terminal, name, namespace string) error {
+func switchTo(c *invocation, t *terminal.Terminal, name, namespace string) error {
 	s := terminal.Switch{Context: name, Namespace: namespace, Global: c.Bool("global"), Renew: true}
 	settings, err := t.Settings()
 	if err != nil {
