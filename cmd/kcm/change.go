@@ -21,7 +21,11 @@ func changeOptions(c *invocation) store.Options {
 // change applies a plan to the real files. Every command that changes entries
 // goes through it, or through written.
 func change(c *invocation, t *terminal.Terminal, build func(*merge.Plan) error) (store.Result, error) {
-	result, err := t.Store().Update(c.Context, changeOptions(c), build)
+	files := t.Store()
+	if c.Bool("use") && c.Bool("dry-run") {
+		files.Review = nil // the diff shows the switch, which a real run would ask about
+	}
+	result, err := files.Update(c.Context, changeOptions(c), build)
 	if err == nil {
 		written(c, t, result)
 	}
@@ -30,6 +34,9 @@ func change(c *invocation, t *terminal.Terminal, build func(*merge.Plan) error) 
 
 // written brings pinned terminals into line with a change, even after a signal.
 func written(c *invocation, t *terminal.Terminal, result store.Result) {
+	if note := t.CurrentMoved(); note != "" && !c.Bool("dry-run") && !c.Bool("use") {
+		say("%s", note)
+	}
 	if len(result.Writes) > 0 && !c.Bool("dry-run") {
 		warn(t.Changed(context.WithoutCancel(c.Context), result.Changes))
 	}

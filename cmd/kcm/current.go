@@ -38,12 +38,12 @@ func runCurrent(c *invocation) error {
 	if e.Namespace = cmp.Or(e.Namespace, "default"); !wantsJSON(c) {
 		return printLines(e.Namespace)
 	}
-	settings, err := t.Settings()
+	guard, err := t.Guard()
 	if err != nil {
 		return err
 	}
 	return printJSON(struct {
 		listed
 		Pinned bool `json:"pinned"`
-	}{listed{e.Context, settings.Protected.Match(e.Context)}, t.Pin != nil})
+	}{listed{e.Context, guard.Protects(e.Context)}, t.Pin != nil})
 }

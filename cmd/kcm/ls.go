@@ -34,13 +34,13 @@ func runLs(c *invocation) error {
 	if err != nil {
 		return err
 	}
-	settings, err := t.Settings()
+	guard, err := t.Guard()
 	if err != nil {
 		return err
 	}
 	all := make([]listed, len(contexts))
 	for i, context := range contexts {
-		all[i] = listed{context, settings.Protected.Match(context)}
+		all[i] = listed{context, guard.Protects(context)}
 	}
 	switch {
 	case format == "json":

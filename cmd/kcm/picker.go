@@ -35,12 +35,12 @@ func printNames(t *terminal.Terminal) error {
 }
 
 func newPicker(t *terminal.Terminal) (tui.Picker, error) {
-	settings, err := t.Settings()
+	guard, err := t.Guard()
 	if err != nil {
 		return tui.Picker{}, err
 	}
 	return tui.Picker{
-		Protected: settings.Protected.Match,
+		Protected: guard.Protects,
 		Namespaces: func(c merge.Context) ([]string, func(context.Context) ([]string, error)) {
 			return namespaces.Cached(c), func(ctx context.Context) ([]string, error) {
 				client, err := connect(t, c.Name, false)

@@ -34,8 +34,7 @@ func build(path string, data []byte) (*File, []byte, error) {
 		positions.Wait()
 		return nil, nil, err
 	}
-	var w writer
-	w.text(encodeTable(config.Contexts, encodeContext), encodeTable(config.Clusters, encodeCluster), encodeTable(config.AuthInfos, encodeUser))
+	w := encodeBody(config)
 	positions.Wait()
 
 	// kubectl's reading is the truth, so the slot counts only if both agree.
@@ -44,6 +43,19 @@ func build(path string, data []byte) (*File, []byte, error) {
 	}
 	f.body, f.bodySize, f.bodySum = decodeBody(w), len(w), xxh3.Hash(w)
 	return f, w, nil
+}
+
+// Describe returns the view of a config that is in no file yet.
+func Describe(config *api.Config) View {
+	return View{{header: header{current: config.CurrentContext}, body: decodeBody(encodeBody(config))}}
+}
+
+func encodeBody(config *api.Config) writer {
+	var w writer
+	w.text(encodeTable(config.Contexts, encodeContext))
+	w.text(encodeTable(config.Clusters, encodeCluster))
+	w.text(encodeTable(config.AuthInfos, encodeUser))
+	return w
 }
 
 func encodeTable[T any](entries map[string]*T, encode func(*writer, *T)) string {

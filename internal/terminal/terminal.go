@@ -43,6 +43,8 @@ type Terminal struct {
 	shell    *shell.Caller
 	keeper   pin.Keeper
 	view     index.View
+
+	currentMoved string // see [Terminal.CurrentMoved]
 }
 
 // Open returns the terminal as the environment describes it. With a file named,
@@ -72,6 +74,7 @@ func (t *Terminal) Store() *store.Store { return t.storeOf(t.Files) }
 
 func (t *Terminal) storeOf(files []string) *store.Store {
 	s := store.New(files...)
+	s.Review = t.reviewCurrent
 	if all, err := t.Settings(); err != nil {
 		s.HistoryLimit = math.MaxInt // the limit is unknown, so nothing may be dropped
 	} else if all.RevisionHistoryLimit != nil {

@@ -18,6 +18,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/client-go/tools/clientcmd/api"
+
 	"kcm/internal/index"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/text/hint"
@@ -28,6 +30,9 @@ import (
 type Store struct {
 	// HistoryLimit is how many old revisions of each file are kept.
 	HistoryLimit int
+	// Review, if set, may amend or refuse the plan of each Update and Undo. before
+	// is what kubectl saw until then.
+	Review func(before *api.Config, plan *merge.Plan) error
 
 	paths []string
 }
@@ -90,7 +95,7 @@ type Result struct {
 // so it must not wait for the network or the user.
 func (s *Store) Update(ctx context.Context, o Options, build func(*merge.Plan) error) (Result, error) {
 	return s.change(ctx, o.DryRun, func(files []merge.File) (Result, error) {
-		result, err := plan(files, build)
+		result, err := plan(files, s.reviewed(build))
 		if err != nil || o.DryRun {
 			return result, err
 		}
@@ -103,6 +108,20 @@ func (s *Store) Update(ctx context.Context, o Options, build func(*merge.Plan) e
 			}
 		})
 	})
+}
+
+// reviewed returns build followed by the store's Review.
+func (s *Store) reviewed(build func(*merge.Plan) error) func(*merge.Plan) error {
+	if s.Review == nil {
+		return build
+	}
+	return func(p *merge.Plan) error {
+		before, _ := p.Config() // an unreadable file counts as empty
+		if err := build(p); err != nil {
+			return err
+		}
+		return s.Review(before, p)
+	}
 }
 
 func plan(files []merge.File, build func(*merge.Plan) error) (Result, error) {

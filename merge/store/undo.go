@@ -37,7 +37,7 @@ func (s *Store) Undo(ctx context.Context, o UndoOptions) (Result, []Revision, er
 		}
 		restored = nil
 		numbers := map[string]int{}
-		result, err := plan(files, func(p *merge.Plan) error {
+		result, err := plan(files, s.reviewed(func(p *merge.Plan) error {
 			for _, t := range targets {
 				data, err := t.content(t.record)
 				if err != nil {
@@ -49,7 +49,7 @@ func (s *Store) Undo(ctx context.Context, o UndoOptions) (Result, []Revision, er
 				restored, numbers[t.Path] = append(restored, t.describe(t.record)), t.Number
 			}
 			return nil
-		})
+		}))
 		for _, w := range result.Writes {
 			result.Changes = append(result.Changes, w.Changes()...)
 		}
