@@ -1,24 +1,38 @@
 package settings
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"go.yaml.in/yaml/v3"
+
+	"kcm/internal/kubeconfig"
 	"kcm/internal/kubeconfig/yamledit"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
 )
 
-// Keys returns a struct's fields by their keys in the file.
+// Keys returns a struct's fields by their keys in the file. The keys of an
+// inline struct count as its own, and their Index leads to them from t.
 func Keys(t reflect.Type) map[string]reflect.StructField {
 	fields := map[string]reflect.StructField{}
 	for field := range t.Fields() {
-		if key, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); key != "" {
+		key, options, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+		if slices.Contains(strings.Split(options, ","), "inline") {
+			for key, inner := range Keys(field.Type) {
+				inner.Index = slices.Concat(field.Index, inner.Index)
+				fields[key] = inner
+			}
+		} else if key != "" && key != "-" {
 			fields[key] = field
 		}
 	}
@@ -27,6 +41,67 @@ func Keys(t reflect.Type) map[string]reflect.StructField {
 
 func fault(n *yamledit.Node, remedy, format string, args ...any) error {
 	return hint.With(fmt.Errorf("line %d: %s", n.Line(), fmt.Sprintf(format, args...)), "%s", remedy)
+}
+
+// checkPath refuses a path that would read as missing or empty although someone
+// meant it to hold settings.
+func checkPath(path string) error {
+	info, err := os.Stat(path)
+	if err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0 {
+		err := fmt.Errorf("%s is a pipe, and the settings are read more than once", path)
+		return hint.With(err, "name a file in KCM_CONFIG")
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if strings.HasPrefix(filepath.ToSlash(path), "~/") {
+		err := fmt.Errorf("%s does not exist: the shell did not expand the ~", path)
+		return hint.With(err, "write $HOME in KCM_CONFIG in place of ~")
+	}
+	for at := path; at != filepath.Dir(at); at = filepath.Dir(at) {
+		if _, err := os.Stat(at); err == nil {
+			break
+		}
+		if target, err := os.Readlink(at); err == nil {
+			err := fmt.Errorf("cannot read the settings: %s is a link to %s, which does not exist", at, target)
+			return hint.With(err, "put back what it leads to, or remove the link")
+		}
+	}
+	return nil
+}
+
+// checkDocument refuses a file of which any part would be passed over.
+func checkDocument(doc *yamledit.Doc) error {
+	declared := doc.Root().Get("version")
+	if number, _ := strconv.Atoi(declared.Text()); number > version {
+		return fault(declared, "upgrade kcm", "this file is for a newer kcm: its version is %d", number)
+	}
+	if line, _ := kubeconfig.LaterDocuments(doc); line > 0 {
+		err := fmt.Errorf("line %d: a second YAML document starts here", line)
+		return hint.With(err, "put its keys in the first, or in a file of their own in KCM_CONFIG")
+	}
+	return check(doc.Root(), reflect.TypeFor[Settings](), "the file")
+}
+
+// firstFault cuts the YAML library's list of faults, such as repeated keys, to one line.
+func firstFault(err error) error {
+	if list, ok := errors.AsType[*yaml.TypeError](err); ok && len(list.Errors) > 0 {
+		return errors.New(list.Errors[0])
+	}
+	return err
+}
+
+// checkPasted refuses a pattern or a key that looks right and could never match.
+func checkPasted(n *yamledit.Node) error {
+	if !n.Bare() {
+		return nil
+	}
+	for _, r := range n.Text() {
+		if name := text.Lookalike(r); name != "" {
+			return fault(n, "type it again, or put it in plain quotes if it is meant", "%q holds %s", n.Text(), name)
+		}
+	}
+	return nil
 }
 
 // check holds a node against the type that it will be decoded into. The YAML
@@ -68,6 +143,9 @@ func checkMapping(n *yamledit.Node, t reflect.Type, label string) error {
 		field, known := fields[key.Text()]
 		if t.Kind() == reflect.Map {
 			field.Type = t.Elem()
+			if err := checkPasted(key); err != nil {
+				return err
+			}
 		} else if !known {
 			keys := slices.Sorted(maps.Keys(fields))
 			remedy := "the keys here are " + strings.Join(keys, ", ")
@@ -93,6 +171,7 @@ func checkScalar(n *yamledit.Node, t reflect.Type, label string) error {
 		if _, err := Compile(Glob(value)); err != nil {
 			return fault(n, hint.Of(err), "%v", err)
 		}
+		return checkPasted(n)
 	case t.Kind() == reflect.Int:
 		if number, err := strconv.Atoi(value); err != nil || number < 0 || !n.Bare() {
 			return fault(n, "write a whole number from 0 up, without quotes", "%s is not a count", label)

@@ -7,11 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 	kyaml "sigs.k8s.io/yaml"
@@ -128,8 +128,10 @@ func patch(n *yamledit.Node, from, to Source) error {
 	if err := kyaml.Unmarshal(encoded, &values); err != nil {
 		return err
 	}
-	for field := range reflect.TypeFor[Source]().Fields() {
-		key, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+	fields := Keys(reflect.TypeFor[Source]())
+	asDeclared := func(a, b string) int { return slices.Compare(fields[a].Index, fields[b].Index) }
+	for _, key := range slices.SortedFunc(maps.Keys(fields), asDeclared) {
+		field := fields[key]
 		switch old, value := reflect.ValueOf(from).FieldByIndex(field.Index), reflect.ValueOf(to).FieldByIndex(field.Index); {
 		case reflect.DeepEqual(old.Interface(), value.Interface()):
 		case values[key] == nil:
@@ -150,6 +152,9 @@ func edit(ctx context.Context, change func(s *Settings, sources *yamledit.Node) 
 	paths := Paths()
 	path, err := filepath.Abs(paths[len(paths)-1])
 	if err != nil {
+		return err
+	}
+	if err := checkPath(paths[len(paths)-1]); err != nil {
 		return err
 	}
 	path = kubeconfig.Target(path)

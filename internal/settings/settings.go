@@ -3,6 +3,7 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -123,6 +124,9 @@ func Paths() []string {
 func Load() (*Settings, error) {
 	s, paths := &Settings{definedIn: map[string][]string{}}, Paths()
 	for i, path := range paths {
+		if err := checkPath(path); err != nil {
+			return nil, err
+		}
 		data, err := kubeconfig.Read(path)
 		switch missing := errors.Is(err, fs.ErrNotExist); {
 		case missing && i == len(paths)-1:
@@ -130,40 +134,73 @@ func Load() (*Settings, error) {
 		case missing:
 			return nil, hint.With(err, "create that file, or take it out of KCM_CONFIG")
 		case err != nil:
-			return nil, hint.With(err, "check that this is the settings file you meant")
+			return nil, hint.With(err, "check that this is the settings file you meant, and that you may read it")
 		}
 		if err := s.layer(path, data); err != nil {
 			return nil, err
 		}
 	}
-	return s, s.Protected.compile()
+	if err := s.Protected.compile(); err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
+// layer lays one file over the settings so far.
 func (s *Settings) layer(path string, data []byte) error {
 	doc, err := yamledit.Parse(data)
 	if err != nil {
 		return hint.With(fmt.Errorf("%s: %w", path, err), "correct the YAML there")
 	}
-	root := doc.Root()
-	var declared int
-	if yaml.Unmarshal([]byte(root.Get("version").Text()), &declared) == nil && declared > version {
-		return hint.With(fmt.Errorf("%s is for a newer kcm: its version is %d", path, declared), "upgrade kcm")
-	}
-	if line, _ := kubeconfig.LaterDocuments(doc); line > 0 {
-		return hint.With(fmt.Errorf("%s: line %d: a second YAML document starts here", path, line), "put its keys in the first, or in a file of their own in KCM_CONFIG")
-	}
-	if err := check(root, reflect.TypeFor[Settings](), "the file"); err != nil {
+	if err := checkDocument(doc); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	// A heading with nothing under it must not wipe an earlier layer.
-	if root.Is(yamledit.Mapping) && root.Get("sources").Null() {
-		defer func(earlier Sources) { s.Sources = earlier }(s.Sources)
-	}
+	earlier := *s
+	earlier.Protected.Tags = maps.Clone(s.Protected.Tags)
 	if err := yaml.Unmarshal(data, s); err != nil {
-		return hint.With(fmt.Errorf("%s: %w", path, err), "correct the YAML there")
+		return hint.With(fmt.Errorf("%s: %w", path, firstFault(err)), "correct the YAML there")
 	}
-	for name := range root.Get("sources").Pairs() {
+	keepRules(&s.Protected, &earlier.Protected)
+	if s.Sources == nil {
+		s.Sources = earlier.Sources
+	}
+	s.RevisionHistoryLimit = cmp.Or(s.RevisionHistoryLimit, earlier.RevisionHistoryLimit)
+	for name := range doc.Root().Get("sources").Pairs() {
 		s.definedIn[name.Text()] = append(s.definedIn[name.Text()], path)
 	}
 	return nil
+}
+
+// keepRules puts back each rule of an earlier layer that a later one left empty.
+// An empty key is what remains when its lines are commented out, and the YAML
+// library wipes a list or a map for it.
+func keepRules(now, earlier *Protected) {
+	for _, field := range Keys(reflect.TypeFor[Protected]()) {
+		value := reflect.ValueOf(now).Elem().FieldByIndex(field.Index)
+		before := reflect.ValueOf(earlier).Elem().FieldByIndex(field.Index)
+		if isBlank(value) {
+			value.Set(before)
+		}
+	}
+	for key, value := range earlier.Tags {
+		if now.Tags[key] == "" {
+			now.Tags[key] = value
+		}
+	}
+}
+
+// isBlank reports whether v is an empty text or map, or a list of nothing else.
+func isBlank(v reflect.Value) bool {
+	switch v.Kind() {
+	case reflect.String, reflect.Map:
+		return v.Len() == 0
+	case reflect.Slice:
+		for _, item := range v.Seq2() {
+			if !isBlank(item) {
+				return false
+			}
+		}
+		return true
+	}
+	return false
 }
