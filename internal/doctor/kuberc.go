@@ -15,7 +15,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
 )
 
@@ -37,7 +36,7 @@ func kubercPath() string {
 	if os.Getenv("KUBERC") == "off" || strings.EqualFold(os.Getenv("KUBECTL_KUBERC"), "false") {
 		return ""
 	}
-	return cmp.Or(os.Getenv("KUBERC"), filepath.Join(xdg.Home(), ".kube", "kuberc"))
+	return cmp.Or(os.Getenv("KUBERC"), filepath.Join(kubeconfig.Folder(), "kuberc"))
 }
 
 // readPolicy takes the first document that holds preferences, as kubectl does.

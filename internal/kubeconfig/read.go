@@ -2,6 +2,7 @@ package kubeconfig
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,15 +11,20 @@ import (
 	"path/filepath"
 	"slices"
 
+	"k8s.io/client-go/util/homedir"
+
 	"kcm/internal/host/xdg"
 	"kcm/internal/text/hint"
 )
 
-// Paths returns the files that kubectl reads for a value of KUBECONFIG. They are
-// absolute, and a file that is named twice, in any spelling, counts once.
-func Paths(list string) []string {
+// Paths returns the [Files] that kubectl reads for a value of KUBECONFIG.
+func Paths(list string) []string { return Files(filepath.SplitList(list)...) }
+
+// Files makes paths absolute, and splits none. A file that is named twice, in any
+// spelling, counts once. With no path, the result is kubectl's default file.
+func Files(named ...string) []string {
 	var paths []string
-	for _, path := range filepath.SplitList(list) {
+	for _, path := range named {
 		if path == "" {
 			continue
 		}
@@ -30,9 +36,15 @@ func Paths(list string) []string {
 		}
 	}
 	if len(paths) == 0 {
-		return []string{filepath.Join(xdg.Home(), ".kube", "config")}
+		return []string{filepath.Join(Folder(), "config")}
 	}
 	return paths
+}
+
+// Folder returns kubectl's ".kube". On Windows that need not be in the user's profile:
+// client-go looks at HOME first.
+func Folder() string {
+	return filepath.Join(cmp.Or(homedir.HomeDir(), xdg.Home()), ".kube")
 }
 
 // Target follows the links in an absolute path, also to a file that does not

@@ -15,7 +15,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"strings"
+	"path/filepath"
 	"time"
 
 	"k8s.io/client-go/tools/clientcmd/api"
@@ -40,11 +40,10 @@ type Store struct {
 // New returns the store of the given files, in the order of KUBECONFIG. With none,
 // it is that of $KUBECONFIG, or else of ~/.kube/config.
 func New(paths ...string) *Store {
-	list := strings.Join(paths, string(os.PathListSeparator))
 	if len(paths) == 0 {
-		list = os.Getenv("KUBECONFIG")
+		paths = filepath.SplitList(os.Getenv("KUBECONFIG"))
 	}
-	return &Store{HistoryLimit: 50, paths: kubeconfig.Paths(list)}
+	return &Store{HistoryLimit: 50, paths: kubeconfig.Files(paths...)}
 }
 
 // Paths returns the files' absolute paths.

@@ -1,0 +1,5 @@
+//go:build !linux && !windows
+
+package kubeconfig
+
+func watch(string) (*Watch, error) { return &Watch{}, nil }
