@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -146,17 +145,24 @@ func (s *Session) label() string {
 	return fmt.Sprintf("the Identity Center login %q", cmp.Or(s.Name, s.StartURL))
 }
 
-// needsLogin names the command that ends a state such as "has expired".
-func (s *Session) needsLogin(state string) error {
+// loginCommand returns the command line that logs in. configFile is empty for the
+// usual one.
+func (s *Session) loginCommand(configFile string) string {
 	command := text.Line([]string{"kcm", "login", "--sso-session", s.Name})
 	if s.Name == "" {
 		command = text.Line([]string{"kcm", "login", "--profile", s.profile})
 	}
-	// The variable may come from a kubeconfig's exec block, and not from the shell.
-	if configFile, _ := Files(); os.Getenv("AWS_CONFIG_FILE") != "" {
+	if configFile != "" {
 		command = "AWS_CONFIG_FILE=" + text.Word(configFile) + " " + command
 	}
-	return hint.With(fmt.Errorf("%s %s", s.label(), state), `run "%s"`, text.Safe(command))
+	return text.Safe(command)
+}
+
+// needsLogin names the command that ends a state such as "has expired".
+func (s *Session) needsLogin(state string) error {
+	// The variable may come from a kubeconfig's exec block, and not from the shell.
+	configFile := eksentry.Access{}.WithEnvironment().ConfigFile
+	return hint.With(fmt.Errorf("%s %s", s.label(), state), `run "%s"`, s.loginCommand(configFile))
 }
 
 // refusal explains an error of the portal.

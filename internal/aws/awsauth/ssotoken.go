@@ -39,11 +39,16 @@ type ssoToken struct {
 
 func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
+// parseTimestamp gives the zero time for text that is not a time.
+func parseTimestamp(s string) time.Time {
+	// Early versions of the AWS CLI wrote "UTC" for "Z".
+	t, _ := time.Parse(time.RFC3339, strings.Replace(s, "UTC", "Z", 1))
+	return t
+}
+
 // lasts reports whether the token is good for d more.
 func (t ssoToken) lasts(d time.Duration) bool {
-	// Early versions of the AWS CLI wrote "UTC" for "Z".
-	expires, _ := time.Parse(time.RFC3339, strings.Replace(t.ExpiresAt, "UTC", "Z", 1))
-	return t.AccessToken != "" && time.Until(expires) > d
+	return t.AccessToken != "" && time.Until(parseTimestamp(t.ExpiresAt)) > d
 }
 
 func (t *ssoToken) take(out *ssooidc.CreateTokenOutput) {
@@ -126,7 +131,10 @@ func (s *Session) refresh(ctx context.Context) (ssoToken, error) {
 	case err == nil && aws.ToString(out.AccessToken) != "":
 		t.take(out)
 		return t, s.writeToken(t)
-	case refused || t.lasts(0):
+	case refused:
+		credcache.Store(t.refusalName(), true)
+		return t, nil
+	case t.lasts(0):
 		return t, nil
 	}
 	return t, fmt.Errorf("cannot refresh %s: %w", s.label(), Explain(cmp.Or(err, ErrNotAWS)))

@@ -1,0 +1,71 @@
+package awsauth
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"k8s.io/client-go/tools/clientcmd/api"
+
+	"kcm/internal/aws/credcache"
+	"kcm/internal/aws/eksentry"
+)
+
+// A LoginState is what this machine's files say about an Identity Center login.
+type LoginState struct {
+	// Name is the session's name, or the start URL if it has none.
+	Name string
+	// Expires is when the saved token ends. It is zero if none is saved.
+	Expires time.Time
+	// Renewable means that kcm will try to refresh the token then. Only Identity
+	// Center knows for how long that will work.
+	Renewable bool
+	// Command is the command line that logs in again.
+	Command string
+}
+
+// Expired reports whether a person has to log in before the login works.
+func (l LoginState) Expired() bool { return !l.Renewable && !time.Now().Before(l.Expires) }
+
+// LoginOf returns the state of the login behind a kubeconfig's user entry. It is
+// false if the entry does not rest on Identity Center, or if the files do not
+// tell. It makes no call and runs no program.
+func LoginOf(ctx context.Context, user *api.AuthInfo) (LoginState, bool) {
+	signer, ok := eksentry.SignerOf(user)
+	if !ok {
+		return LoginState{}, false
+	}
+	if signer.SSOSession != "" {
+		session := Session{Name: signer.SSOSession}
+		return session.state(signer.ConfigFile), true
+	}
+	configFile, _ := Files()
+	profile := cmp.Or(signer.Profile, eksentry.AmbientProfile())
+	if profile == "" || cmp.Or(signer.ConfigFile, configFile) != configFile {
+		return LoginState{}, false
+	}
+	var loader Loader
+	defer loader.Close()
+	session, err := loader.SessionOf(ctx, profile)
+	if err != nil {
+		return LoginState{}, false
+	}
+	return session.state(signer.ConfigFile), true
+}
+
+// state reads the saved token. configFile is empty for the usual one.
+func (s *Session) state(configFile string) LoginState {
+	state := LoginState{Name: cmp.Or(s.Name, s.StartURL), Command: s.loginCommand(configFile)}
+	t, err := s.readToken()
+	if err != nil || t.AccessToken == "" {
+		return state
+	}
+	_, refused := credcache.Load[bool](t.refusalName())
+	registered := t.RegistrationExpiresAt == "" || time.Now().Before(parseTimestamp(t.RegistrationExpiresAt))
+	state.Expires = parseTimestamp(t.ExpiresAt)
+	state.Renewable = t.RefreshToken != "" && registered && !refused
+	return state
+}
+
+// refusalName is where the cache notes that Identity Center refused to refresh t.
+func (t ssoToken) refusalName() string { return credcache.Digest("refused", t.RefreshToken) }

@@ -1,0 +1,28 @@
+package eksentry
+
+import (
+	"cmp"
+
+	"k8s.io/client-go/tools/clientcmd/api"
+)
+
+// SignerOf returns whose credentials sign the tokens of a user entry, whichever
+// tool wrote it. It is false unless the entry runs a known EKS token program.
+func SignerOf(u *api.AuthInfo) (Access, bool) {
+	if u == nil || u.Exec == nil {
+		return Access{}, false
+	}
+	env := map[string]string{}
+	for _, v := range u.Exec.Env {
+		env[v.Name] = v.Value
+	}
+	flags, ok := tokenFlags(append([]string{u.Exec.Command}, u.Exec.Args...), env)
+	if !ok || env["AWS_ACCESS_KEY_ID"] != "" {
+		return Access{}, false
+	}
+	return Access{
+		Profile:    cmp.Or(flags["profile"], env["AWS_PROFILE"], env["AWS_DEFAULT_PROFILE"]),
+		SSOSession: flags["sso-session"], SSORole: flags["sso-role"], RoleARN: flags["role"],
+		ConfigFile: absolute(env["AWS_CONFIG_FILE"]), CredentialsFile: absolute(env["AWS_SHARED_CREDENTIALS_FILE"]),
+	}, true
+}
