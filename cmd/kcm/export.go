@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,17 +14,17 @@ import (
 	"kcm/internal/kubeconfig"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
-	"kcm/internal/text/pattern"
 	"kcm/merge"
 )
 
 func exportCommand() *cli.Command {
 	return &cli.Command{
-		Name: "export", Usage: "print a self-contained kubeconfig", ArgsUsage: "PATTERN...",
+		Name: "export", Usage: "print a self-contained kubeconfig", ArgsUsage: "[PATTERN...]",
 		Description: `A pattern is an exact name or a glob. The result holds credentials, unless you give
 			--no-secrets. Importing such a copy over entries that have credentials keeps them.`,
 		UsageText: "kcm export dev -f dev.yaml\nkcm export '*' --no-secrets > team.yaml",
 		Flags: []cli.Flag{
+			selectorFlag(),
 			&cli.BoolFlag{Name: "no-secrets", Usage: "leave out tokens, keys and passwords, so that it is safe to share"},
 			&cli.StringFlag{Name: "file", Aliases: []string{"f"}, Usage: "write this `FILE`, readable by you alone"},
 		},
@@ -39,10 +38,11 @@ func runExport(c *invocation) error {
 	if err != nil {
 		return err
 	}
-	names, err := pattern.Select(c.Args().Slice(), slices.Sorted(maps.Keys(config.Contexts)), false)
+	chosen, err := selectContexts(c, t, c.Args().Slice())
 	if err != nil {
 		return err
 	}
+	names := namesOf(chosen)
 	out, err := merge.Export(config, names, !c.Bool("no-secrets"))
 	if err != nil {
 		return err
