@@ -23,40 +23,40 @@ func syncCommand() *cli.Command {
 
 			A sync never overwrites an entry that kcm did not write, and keeps your own edits. If
 			one account or region fails, the rest are merged and the exit code is 3.`,
-		UsageText: "kcm sync eks --save work\nkcm sync\nkcm sync --source work --dry-run\nkcm sync kind --prune",
-		Flags: syncFlags(
-			listFlag("source", "run only the saved `SOURCE`"),
-			&cli.DurationFlag{Name: "timeout", Usage: "give a plugin this `DURATION` to answer"}),
+		UsageText:   "kcm sync eks --save work\nkcm sync\nkcm sync --source work --dry-run\nkcm sync kind --prune",
+		Flags:       syncFlags(append([]cli.Flag{listFlag("source", "run only the saved `SOURCE`")}, optionFlags(source.Plugin(""))...)...),
 		Subcommands: providerCommands(),
 		Action: action(func(c *invocation) error {
 			if c.Args().Present() {
-				return syncOne(c, settings.Source{Provider: c.Args().First(), Args: c.tail, Timeout: c.Duration("timeout")})
+				return syncOne(c, source.Plugin(c.Args().First()), c.tail)
 			}
 			return syncSaved(c)
 		}),
 	}
 }
 
-// syncOne runs one provider. s holds that provider's own flags.
-func syncOne(c *invocation, s settings.Source) (err error) {
-	if s, err = withCommonFlags(c, s); err != nil {
+// syncOne runs the one provider that the command line names.
+func syncOne(c *invocation, kind source.Kind, args []string) error {
+	s, err := readSource(c, kind, args)
+	if err != nil {
 		return usage(err)
 	}
 	t, err := c.openForChange()
 	if err != nil {
 		return err
 	}
+	run := syncRun{c: c, t: t}
+	in := run.environment()
 	name, saved := c.String("save"), s
 	if name != "" {
 		all, _ := t.Settings() // openForChange has checked them
-		if saved, err = source.Portable(s); err != nil {
+		if saved, err = source.Portable(s, in); err != nil {
 			return usage(err)
 		} else if err := all.Own(name); err != nil {
 			return err
 		}
 	}
-	run := syncRun{c: c, t: t}
-	job := source.NewJob(name, s, run.surroundings())
+	job := source.NewJob(name, s, in)
 	if job.Err != nil {
 		return usage(job.Err)
 	}
@@ -95,7 +95,7 @@ func syncSaved(c *invocation) error {
 		return hint.With(errors.New("there are no saved sources"), `name a provider, as in "kcm sync eks", and add "--save NAME" to keep it`)
 	}
 	run := syncRun{c: c, t: t}
-	around := run.surroundings()
+	in := run.environment()
 	for _, name := range names {
 		s, err := all.Need(name)
 		switch {
@@ -108,7 +108,7 @@ func syncSaved(c *invocation) error {
 			continue
 		}
 		s.Prune, s.Adopt = s.Prune || c.Bool("prune"), s.Adopt || c.Bool("adopt")
-		run.jobs = append(run.jobs, source.NewJob(name, s, around))
+		run.jobs = append(run.jobs, source.NewJob(name, s, in))
 	}
 	if !c.Bool("dry-run") && !c.IsSet("source") {
 		warn(autosync.Note(time.Now()))

@@ -3,11 +3,15 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"kcm/internal/settings"
+	"kcm/internal/source"
 	"kcm/internal/text/hint"
 )
 
@@ -32,7 +36,13 @@ func syncFlags(own ...cli.Flag) []cli.Flag {
 	)...)
 }
 
-func withCommonFlags(c *invocation, s settings.Source) (settings.Source, error) {
+// readSource returns the source that a command line describes.
+func readSource(c *invocation, kind source.Kind, args []string) (settings.Source, error) {
+	options, err := readOptions(c, kind, args)
+	s := settings.Source{Provider: kind.Name, Options: options}
+	if err != nil {
+		return s, err
+	}
 	if c.IsSet("source") {
 		return s, errors.New("--source runs a saved source, so it cannot be used with a provider")
 	}
@@ -43,7 +53,8 @@ func withCommonFlags(c *invocation, s settings.Source) (settings.Source, error) 
 		return list
 	}
 	s.Include, s.Exclude = globs("include"), globs("exclude")
-	s.Namespace, s.NameTemplate, s.Alias, s.UserAlias = c.String("namespace"), c.String("name-template"), c.String("alias"), c.String("user-alias")
+	s.Namespace, s.NameTemplate = c.String("namespace"), c.String("name-template")
+	s.Alias, s.UserAlias = c.String("alias"), c.String("user-alias")
 	s.Prune, s.Adopt = c.Bool("prune"), c.Bool("adopt")
 	for _, tag := range c.StringSlice("tag") {
 		key, value, ok := strings.Cut(tag, "=")
@@ -51,7 +62,8 @@ func withCommonFlags(c *invocation, s settings.Source) (settings.Source, error) 
 			return s, hint.With(fmt.Errorf("--tag %q is not KEY=VALUE", tag), "for any value, use 'KEY=*'")
 		}
 		if other, twice := s.Tags[key]; twice && string(other) != value {
-			return s, hint.With(fmt.Errorf("--tag names %q twice, and a cluster must have every tag", key), "for either value, use '%s={%s,%s}'", key, other, value)
+			err := fmt.Errorf("--tag names %q twice, and a cluster must have every tag", key)
+			return s, hint.With(err, "for either value, use '%s={%s,%s}'", key, other, value)
 		}
 		if s.Tags == nil {
 			s.Tags = map[string]settings.Glob{}
@@ -61,110 +73,63 @@ func withCommonFlags(c *invocation, s settings.Source) (settings.Source, error) 
 	return s, nil
 }
 
+// providerCommands returns "kcm sync NAME" for each built-in provider.
 func providerCommands() []*cli.Command {
-	return []*cli.Command{eksCommand(), gkeCommand(), aksCommand(), terraformCommand(), fileCommand()}
-}
-
-func authFlag() cli.Flag {
-	return &cli.StringFlag{Name: "auth", Usage: "`kcm|aws|aws-iam-authenticator` the program that kubectl runs for an EKS token; kcm by default"}
-}
-
-func eksCommand() *cli.Command {
-	return &cli.Command{
-		Name: "eks", Usage: "find Amazon EKS clusters",
-		Description: `With no flags it searches every enabled region with the ambient credentials. With
-			--name and no --region, it searches the configured region. It needs no AWS CLI, and
-			takes the flags of "aws eks update-kubeconfig".`,
-		UsageText: "kcm sync eks\nkcm sync eks --name api --region eu-west-1 --use\nkcm sync eks --all-profiles --prune --save work\nkcm sync eks --sso-session corp --role 'ReadOnly*'",
-		Flags: syncFlags(
-			listFlag("name", "look only for the cluster of this `NAME`"),
-			listFlag("region", "search this `REGION`"),
-			listFlag("profile", "use this AWS `PROFILE`"),
-			&cli.BoolFlag{Name: "all-profiles", Usage: "use every AWS profile"},
-			&cli.StringFlag{Name: "role-arn", Usage: "sign tokens as the role of this `ARN`, and discover with it if it is in another account"},
-			&cli.StringFlag{Name: "assume-role-arn", Usage: "discover as the role of this `ARN`"},
-			&cli.StringFlag{Name: "sso-session", Usage: "search every account and role of the IAM Identity Center login of this `NAME`"},
-			&cli.StringFlag{Name: "org-role", Usage: "search the organisation, assuming the role of this `NAME` in each account"},
-			listFlag("account", "keep only accounts whose name or number matches this `GLOB`"),
-			listFlag("role", "keep only Identity Center roles that match this `GLOB`"),
-			&cli.StringFlag{Name: "proxy-url", Usage: "make kubectl reach the clusters through this `URL`"},
-			authFlag()),
-		Action: action(func(c *invocation) error {
-			return syncOne(c, settings.Source{
-				Provider: "eks", Names: c.StringSlice("name"), Regions: c.StringSlice("region"),
-				Profiles: c.StringSlice("profile"), AllProfiles: c.Bool("all-profiles"),
-				RoleARN: c.String("role-arn"), AssumeRoleARN: c.String("assume-role-arn"),
-				SSOSession: c.String("sso-session"), OrgRole: c.String("org-role"),
-				Accounts: c.StringSlice("account"), Roles: c.StringSlice("role"),
-				ProxyURL: c.String("proxy-url"), Auth: c.String("auth"),
-			})
-		}),
+	var commands []*cli.Command
+	for _, kind := range source.BuiltIn() {
+		// Only a command line that names the provider pays for a search of PATH.
+		if slices.Contains(os.Args, kind.Name) && kind.YieldsToPlugin() {
+			continue
+		}
+		commands = append(commands, &cli.Command{
+			Name: kind.Name, Usage: kind.Usage, ArgsUsage: kind.ArgsUsage,
+			Description: kind.Description, UsageText: kind.Examples,
+			Flags:  syncFlags(optionFlags(kind)...),
+			Action: action(func(c *invocation) error { return syncOne(c, kind, c.Args().Slice()) }),
+		})
 	}
+	return commands
 }
 
-func gkeCommand() *cli.Command {
-	return &cli.Command{
-		Name: "gke", Usage: "find Google Kubernetes Engine clusters",
-		Description: "It uses your existing Google login, and by default the configured project.",
-		UsageText:   "kcm sync gke --project shop-dev --project shop-prod\nkcm sync gke --all-projects --prune",
-		Flags: syncFlags(
-			listFlag("project", "search this `PROJECT`"),
-			&cli.BoolFlag{Name: "all-projects", Usage: "search every project that you can see"},
-			&cli.BoolFlag{Name: "dns-endpoint", Usage: "use each cluster's DNS endpoint"},
-			&cli.BoolFlag{Name: "internal-ip", Usage: "use each cluster's private address"}),
-		Action: action(func(c *invocation) error {
-			return syncOne(c, settings.Source{
-				Provider: "gke", Projects: c.StringSlice("project"), AllProjects: c.Bool("all-projects"),
-				DNSEndpoint: c.Bool("dns-endpoint"), InternalIP: c.Bool("internal-ip"),
-			})
-		}),
+func optionFlags(kind source.Kind) []cli.Flag {
+	var flags []cli.Flag
+	for _, o := range kind.Options {
+		if o.Flag == "" {
+			continue
+		}
+		switch o.Value.(type) {
+		case *string:
+			flags = append(flags, &cli.StringFlag{Name: o.Flag, Usage: o.Usage})
+		case *[]string:
+			flags = append(flags, listFlag(o.Flag, o.Usage))
+		case *bool:
+			flags = append(flags, &cli.BoolFlag{Name: o.Flag, Usage: o.Usage})
+		case *time.Duration:
+			flags = append(flags, &cli.DurationFlag{Name: o.Flag, Usage: o.Usage})
+		}
 	}
+	return flags
 }
 
-func aksCommand() *cli.Command {
-	return &cli.Command{
-		Name: "aks", Usage: "find Azure Kubernetes Service clusters",
-		Description: `It uses your existing "az login", and by default the current subscription.`,
-		UsageText:   "kcm sync aks\nkcm sync aks --all-subscriptions --prune",
-		Flags: syncFlags(
-			listFlag("subscription", "search this `SUBSCRIPTION`"),
-			&cli.BoolFlag{Name: "all-subscriptions", Usage: "search every subscription that you can see"},
-			&cli.StringFlag{Name: "login", Usage: "make kubelogin use this `MODE`; azurecli by default"}),
-		Action: action(func(c *invocation) error {
-			return syncOne(c, settings.Source{
-				Provider: "aks", Subscriptions: c.StringSlice("subscription"), AllSubscriptions: c.Bool("all-subscriptions"), Login: c.String("login"),
-			})
-		}),
+// readOptions returns the values that the flags and arguments give a provider's options.
+func readOptions(c *invocation, kind source.Kind, args []string) (settings.Options, error) {
+	for _, o := range kind.Options {
+		switch value := o.Value.(type) {
+		case *string:
+			*value = c.String(o.Flag)
+			if o.Flag == "" && len(args) > 0 {
+				*value = args[0]
+			}
+		case *[]string:
+			*value = c.StringSlice(o.Flag)
+			if o.Flag == "" {
+				*value = args
+			}
+		case *bool:
+			*value = c.Bool(o.Flag)
+		case *time.Duration:
+			*value = c.Duration(o.Flag)
+		}
 	}
-}
-
-func terraformCommand() *cli.Command {
-	return &cli.Command{
-		Name: "terraform", Usage: "find EKS, GKE and AKS clusters in a Terraform or OpenTofu state", ArgsUsage: "[DIR]",
-		Description: "It asks tofu or terraform for the state of DIR, or of this folder, and calls no cloud itself.",
-		UsageText:   "kcm sync terraform infra/prod\nkcm sync terraform --state terraform.tfstate\nterraform show -json | kcm sync terraform --state -",
-		Flags: syncFlags(
-			&cli.StringFlag{Name: "state", Usage: "read this `FILE`, a raw state or the output of \"show -json\"; - is standard input"},
-			listFlag("profile", "sign EKS tokens with this AWS `PROFILE`"),
-			&cli.StringFlag{Name: "role-arn", Usage: "sign EKS tokens as the role of this `ARN`"},
-			authFlag()),
-		Action: action(func(c *invocation) error {
-			return syncOne(c, settings.Source{
-				Provider: "terraform", Dir: c.Args().First(), State: c.String("state"),
-				Profiles: c.StringSlice("profile"), RoleARN: c.String("role-arn"), Auth: c.String("auth"),
-			})
-		}),
-	}
-}
-
-func fileCommand() *cli.Command {
-	return &cli.Command{
-		Name: "file", Usage: "keep a folder of kubeconfigs merged", ArgsUsage: "GLOB...",
-		Description: "Quote the glob, so that a saved source finds later files and --prune notices deleted ones.",
-		UsageText:   "kcm sync file '~/clusters/*.yaml' --prune --save lab",
-		Flags:       syncFlags(),
-		Action: action(func(c *invocation) error {
-			return syncOne(c, settings.Source{Provider: "file", Files: c.Args().Slice()})
-		}),
-	}
+	return kind.Values()
 }

@@ -25,8 +25,8 @@ type syncRun struct {
 	pause func() (resume func())
 }
 
-func (r *syncRun) surroundings() source.Surroundings {
-	in := source.Surroundings{Command: source.Self(), Targets: r.t.Files, Stdin: os.Stdin, Stderr: pausing{r}}
+func (r *syncRun) environment() source.Environment {
+	in := source.Environment{Command: source.Self(), Targets: r.t.Files, Stdin: os.Stdin, Stderr: pausing{r}}
 	in.Known, _ = r.t.Contexts() // do reports an unreadable file
 	if interactive() {
 		in.MFA = func(serial string) (string, error) {

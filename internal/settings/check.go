@@ -23,11 +23,16 @@ import (
 
 // Keys returns a struct's fields by their keys in the file. The keys of an
 // inline struct count as its own, and their Index leads to them from t.
+// So do the providers' keys in [Options].
 func Keys(t reflect.Type) map[string]reflect.StructField {
 	fields := map[string]reflect.StructField{}
 	for field := range t.Fields() {
 		key, options, _ := strings.Cut(field.Tag.Get("yaml"), ",")
-		if slices.Contains(strings.Split(options, ","), "inline") {
+		if field.Type == reflect.TypeFor[Options]() {
+			for key, option := range KnownOptions() {
+				fields[key] = reflect.StructField{Type: option.Type, Index: field.Index}
+			}
+		} else if slices.Contains(strings.Split(options, ","), "inline") {
 			for key, inner := range Keys(field.Type) {
 				inner.Index = slices.Concat(field.Index, inner.Index)
 				fields[key] = inner

@@ -1,6 +1,8 @@
 package settings
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
@@ -28,7 +30,7 @@ var (
 	//go:embed config.yaml
 	starter []byte
 	//go:embed config.schema.json
-	schema []byte
+	baseSchema []byte
 )
 
 // Need returns a saved source, or an error that names the nearest.
@@ -120,20 +122,21 @@ func Exclude(ctx context.Context, name string, globs ...Glob) error {
 
 // patch changes in n the keys that differ between two sources.
 func patch(n *yamledit.Node, from, to Source) error {
-	encoded, err := yaml.Marshal(to)
+	old, err := from.asJSON()
 	if err != nil {
 		return err
 	}
-	var values map[string]json.RawMessage
-	if err := kyaml.Unmarshal(encoded, &values); err != nil {
+	values, err := to.asJSON()
+	if err != nil {
 		return err
 	}
 	fields := Keys(reflect.TypeFor[Source]())
-	asDeclared := func(a, b string) int { return slices.Compare(fields[a].Index, fields[b].Index) }
+	asDeclared := func(a, b string) int {
+		return cmp.Or(slices.Compare(fields[a].Index, fields[b].Index), cmp.Compare(a, b))
+	}
 	for _, key := range slices.SortedFunc(maps.Keys(fields), asDeclared) {
-		field := fields[key]
-		switch old, value := reflect.ValueOf(from).FieldByIndex(field.Index), reflect.ValueOf(to).FieldByIndex(field.Index); {
-		case reflect.DeepEqual(old.Interface(), value.Interface()):
+		switch {
+		case bytes.Equal(old[key], values[key]):
 		case values[key] == nil:
 			n.Delete(key)
 		default:
@@ -145,6 +148,29 @@ func patch(n *yamledit.Node, from, to Source) error {
 		}
 	}
 	return nil
+}
+
+// asJSON returns the values of the keys that are set.
+func (s Source) asJSON() (map[string]json.RawMessage, error) {
+	// A node as it was read may hold an alias, or digits that stand for a text.
+	written, known := s.Options, KnownOptions()
+	s.Options = Options{}
+	for key := range written {
+		value := reflect.New(known[key].Type).Interface()
+		if err := written.Get(key, value); err != nil {
+			return nil, err
+		}
+		if err := s.Options.Set(key, value); err != nil {
+			return nil, err
+		}
+	}
+	encoded, err := yaml.Marshal(s)
+	if err != nil {
+		return nil, err
+	}
+	var values map[string]json.RawMessage
+	err = kyaml.Unmarshal(encoded, &values)
+	return values, err
 }
 
 // edit changes the sources of the last settings file, under a lock.
@@ -200,8 +226,12 @@ func edit(ctx context.Context, change func(s *Settings, sources *yamledit.Node) 
 		return unwritable(err)
 	}
 	// An editor finds the schema through the starter's first line.
-	if beside := filepath.Join(filepath.Dir(path), "config.schema.json"); fresh && filepath.Dir(path) == kubeconfig.Target(xdg.Config()) {
-		return xdg.Save(beside, schema)
+	beside := filepath.Join(filepath.Dir(path), "config.schema.json")
+	if _, err := os.Stat(beside); filepath.Dir(path) != kubeconfig.Target(xdg.Config()) || !fresh && err != nil {
+		return nil
 	}
-	return nil
+	if data, err = schema(); err != nil {
+		return err
+	}
+	return xdg.Save(beside, data)
 }

@@ -17,6 +17,35 @@ import (
 	"kcm/merge"
 )
 
+func init() {
+	list := Option{Type: reflect.TypeFor[[]string](), Providers: []string{"eks"}, Usages: []string{"a list"}}
+	timeout := Option{Type: reflect.TypeFor[time.Duration](), Providers: []string{"plugin"}, Usages: []string{"a limit"}}
+	KnownOptions = func() map[string]Option {
+		return map[string]Option{"regions": list, "accounts": list, "timeout": timeout}
+	}
+}
+
+func options(t *testing.T, values map[string]any) Options {
+	t.Helper()
+	o := Options{}
+	for key, value := range values {
+		if err := o.Set(key, value); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return o
+}
+
+func same(t *testing.T, a, b Source) bool {
+	t.Helper()
+	x, errA := a.asJSON()
+	y, errB := b.asJSON()
+	if errA != nil || errB != nil {
+		t.Fatal(errA, errB)
+	}
+	return reflect.DeepEqual(x, y)
+}
+
 // layers makes these texts the settings files, and returns their paths.
 func layers(t *testing.T, texts ...string) (*testenv.Env, []string) {
 	t.Helper()
@@ -41,12 +70,12 @@ func load(t *testing.T) *Settings {
 
 func TestTheLastLayerWinsKeyByKey(t *testing.T) {
 	layers(t,
-		"revisionHistoryLimit: 5\nprotected: {names: [prod], tags: {env: prod*}, timeLimit: 5m}\nsources: {work: {provider: eks, regions: [a, b], prune: true}}\n",
+		"revisionHistoryLimit: 5\nprotected: {names: [prod], tags: {env: prod*}, timeLimit: 5m}\nsources: {work: {provider: eks, regions: [a, b], accounts: [007], prune: true}}\n",
 		"protected: {names: [live/*], tags: {tier: '0'}}\nsources: {work: {regions: [c], prune: false}, lab: {provider: kind}}\n",
 		"protected:\nsources:\n")
 	s := load(t)
-	want := Sources{"work": {Provider: "eks", Regions: []string{"c"}}, "lab": {Provider: "kind"}}
-	if *s.RevisionHistoryLimit != 5 || s.Protected.TimeLimit != 5*time.Minute || !reflect.DeepEqual(s.Sources, want) {
+	work := Source{Provider: "eks", Options: options(t, map[string]any{"regions": []string{"c"}, "accounts": []string{"007"}})}
+	if *s.RevisionHistoryLimit != 5 || s.Protected.TimeLimit != 5*time.Minute || !same(t, s.Sources["work"], work) || s.Sources["lab"].Provider != "kind" {
 		t.Errorf("got %+v", s)
 	}
 	for _, c := range []struct {
@@ -67,6 +96,7 @@ func TestBadSettingsNameLineCauseAndRemedy(t *testing.T) {
 		"protected: {timeLimit: 30}":     "line 1: timeLimit is not a length of time / write a number and a unit",
 		"revisionHistoryLimit: -1":       "line 1: revisionHistoryLimit is not a count / write a whole number",
 		"sources: {a: {prune: maybe}}":   "line 1: prune must be true or false",
+		"sources: {a: {regions: b}}":     "line 1: regions must be a list",
 		"sources: [a]":                   "line 1: sources must hold keys and values",
 		"version: 2\nnew: key":           "newer kcm: its version is 2 / upgrade kcm",
 		"version: 1\n---\nprotected: {}": "a second YAML document starts here",
@@ -95,7 +125,7 @@ func TestOnlyTheLastLayerMayBeMissing(t *testing.T) {
 func TestSavingChangesOnlyWhatDiffers(t *testing.T) {
 	const before = "# top\nsources:\n    work: # ours\n        provider: eks\n        regions: [a] # near\n        prune: true\n\n# end\n"
 	env, paths := layers(t, before)
-	if err := SaveSource(t.Context(), "work", Source{Provider: "eks", Regions: []string{"a"}, Namespace: "123"}); err != nil {
+	if err := SaveSource(t.Context(), "work", Source{Provider: "eks", Options: options(t, map[string]any{"regions": []string{"a"}}), Namespace: "123"}); err != nil {
 		t.Fatal(err)
 	}
 	if got := env.Read(t, paths[0]); got != strings.Replace(before, "prune: true", `namespace: "123"`, 1) {
@@ -105,7 +135,8 @@ func TestSavingChangesOnlyWhatDiffers(t *testing.T) {
 
 func TestSavesAtOnceAllLand(t *testing.T) {
 	layers(t)
-	want := Source{Provider: "eks", Accounts: []string{"012345670123"}, Tags: map[string]Glob{"on": "*"}, Timeout: time.Minute}
+	want := Source{Provider: "eks", Tags: map[string]Glob{"on": "*"}}
+	want.Options = options(t, map[string]any{"accounts": []string{"012345670123"}, "timeout": time.Minute})
 	var all sync.WaitGroup
 	for i := range 10 {
 		all.Go(func() {
@@ -115,7 +146,7 @@ func TestSavesAtOnceAllLand(t *testing.T) {
 		})
 	}
 	all.Wait()
-	if s := load(t); len(s.Sources) != 10 || !reflect.DeepEqual(s.Sources["7"], want) {
+	if s := load(t); len(s.Sources) != 10 || !same(t, s.Sources["7"], want) {
 		t.Errorf("got %+v", s.Sources)
 	}
 }
@@ -157,7 +188,11 @@ func TestTheSchemaDescribesEveryKey(t *testing.T) {
 		}
 	}
 	var root schemaNode
-	if err := json.Unmarshal(schema, &root); err != nil {
+	data, err := schema()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := json.Unmarshal(data, &root); err != nil {
 		t.Fatal(err)
 	}
 	compare("settings", root, reflect.TypeFor[Settings]())

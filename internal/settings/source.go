@@ -1,43 +1,22 @@
 package settings
 
-import "time"
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"regexp"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+)
 
 // A Source is one sync: a provider, its options, and how to merge what it finds.
-// The same struct holds the flags of a sync that is not saved. A "for" tag names
-// the providers that a key belongs to.
+// The same struct holds the flags of a sync that is not saved.
 type Source struct {
-	// Provider is eks, gke, aks, terraform, file, or a plugin's name.
-	Provider string `yaml:"provider"`
-
-	Names         []string `yaml:"names,omitempty" for:"eks"`
-	Regions       []string `yaml:"regions,omitempty" for:"eks"`
-	Profiles      []string `yaml:"profiles,omitempty" for:"eks terraform"`
-	AllProfiles   bool     `yaml:"allProfiles,omitempty" for:"eks"`
-	RoleARN       string   `yaml:"roleArn,omitempty" for:"eks terraform"`
-	AssumeRoleARN string   `yaml:"assumeRoleArn,omitempty" for:"eks"`
-	ProxyURL      string   `yaml:"proxyUrl,omitempty" for:"eks"`
-	Auth          string   `yaml:"auth,omitempty" for:"eks terraform"`
-	SSOSession    string   `yaml:"ssoSession,omitempty" for:"eks"`
-	Accounts      []string `yaml:"accounts,omitempty" for:"eks"`
-	Roles         []string `yaml:"roles,omitempty" for:"eks"`
-	OrgRole       string   `yaml:"orgRole,omitempty" for:"eks"`
-
-	Projects    []string `yaml:"projects,omitempty" for:"gke"`
-	AllProjects bool     `yaml:"allProjects,omitempty" for:"gke"`
-	DNSEndpoint bool     `yaml:"dnsEndpoint,omitempty" for:"gke"`
-	InternalIP  bool     `yaml:"internalIp,omitempty" for:"gke"`
-
-	Subscriptions    []string `yaml:"subscriptions,omitempty" for:"aks"`
-	AllSubscriptions bool     `yaml:"allSubscriptions,omitempty" for:"aks"`
-	Login            string   `yaml:"login,omitempty" for:"aks"`
-
-	Dir   string `yaml:"dir,omitempty" for:"terraform"`
-	State string `yaml:"state,omitempty" for:"terraform"`
-
-	Files []string `yaml:"files,omitempty" for:"file"`
-
-	Args    []string      `yaml:"args,omitempty" for:"plugin"`
-	Timeout time.Duration `yaml:"timeout,omitempty" for:"plugin"`
+	// Provider is the name of a built-in provider or of a plugin.
+	Provider string  `yaml:"provider"`
+	Options  Options `yaml:",inline"`
 
 	Include      []Glob          `yaml:"include,omitempty"`
 	Exclude      []Glob          `yaml:"exclude,omitempty"`
@@ -49,4 +28,76 @@ type Source struct {
 	Prune        bool            `yaml:"prune,omitempty"`
 	Adopt        bool            `yaml:"adopt,omitempty"`
 	Paused       bool            `yaml:"paused,omitempty"`
+}
+
+// Options are the keys of a source that belong to its provider.
+type Options map[string]yaml.Node
+
+// Set gives a key a value.
+func (o Options) Set(key string, value any) error {
+	var node yaml.Node
+	err := node.Encode(value)
+	o[key] = node
+	return err
+}
+
+// Get decodes a key's value into what target points at.
+func (o Options) Get(key string, target any) error {
+	node := o[key]
+	return node.Decode(target)
+}
+
+// IsSet reports whether a key has a value other than null, false, zero or "".
+func (o Options) IsSet(key string) bool {
+	value := reflect.New(KnownOptions()[key].Type)
+	return o.Get(key, value.Interface()) != nil || !value.Elem().IsZero()
+}
+
+// An Option describes one key of [Options].
+type Option struct {
+	Type reflect.Type
+	// Usages holds the help of the key's flag for each of Providers.
+	Providers, Usages []string
+}
+
+// KnownOptions returns the options of every provider, by key. Package source,
+// which has the table of providers, sets it.
+var KnownOptions = func() map[string]Option { return nil }
+
+type object = map[string]any
+
+// schema returns the JSON schema of the settings, with the options of every provider.
+func schema() ([]byte, error) {
+	var root object
+	if err := json.Unmarshal(baseSchema, &root); err != nil {
+		return nil, err
+	}
+	keys := root
+	for _, step := range []string{"properties", "sources", "additionalProperties", "properties"} {
+		keys = keys[step].(object)
+	}
+	for key, option := range KnownOptions() {
+		keys[key] = option.schema()
+	}
+	return json.MarshalIndent(root, "", "  ")
+}
+
+func (o Option) schema() object {
+	var lines []string
+	for i, provider := range o.Providers {
+		lines = append(lines, fmt.Sprintf("%s: %s.", provider, strings.ReplaceAll(o.Usages[i], "`", "")))
+	}
+	described := object{"type": "string", "description": strings.Join(lines, "\n")}
+	choices := regexp.MustCompile("^`([a-z-]+(?:\\|[a-z-]+)+)`").FindStringSubmatch(o.Usages[0])
+	switch {
+	case o.Type == reflect.TypeFor[time.Duration]():
+		described["pattern"] = `^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$`
+	case o.Type.Kind() == reflect.Bool:
+		described["type"] = "boolean"
+	case o.Type.Kind() == reflect.Slice:
+		described["type"], described["items"] = "array", object{"type": "string"}
+	case choices != nil:
+		described["enum"] = strings.Split(choices[1], "|")
+	}
+	return described
 }
