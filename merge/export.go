@@ -3,7 +3,6 @@ package merge
 import (
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -114,10 +113,10 @@ func withoutSecrets(u *api.AuthInfo) *api.AuthInfo {
 		})
 	}
 	if e := out.Exec; e != nil {
-		e.Args = secret.Args(e.Args)
+		e.Command, e.Args, e.InstallHint = secret.Command(e.Command), secret.Args(e.Args), secret.Text(e.InstallHint)
 		e.Env = slices.DeleteFunc(e.Env, func(v api.ExecEnvVar) bool { return !secret.Harmless(v.Name) })
 		// Where kcm is installed here says nothing about another machine.
-		if strings.TrimSuffix(filepath.Base(e.Command), ".exe") == "kcm" {
+		if kubeconfig.Program(e.Command) == "kcm" {
 			e.Command = "kcm"
 		}
 	}

@@ -285,5 +285,5 @@ func commandOf(u *api.AuthInfo) string {
 		}
 		words = append(words, v.Name+"="+v.Value)
 	}
-	return text.Line(slices.Concat(words, []string{u.Exec.Command}, secret.Args(u.Exec.Args)))
+	return text.Line(slices.Concat(words, []string{secret.Command(u.Exec.Command)}, secret.Args(u.Exec.Args)))
 }

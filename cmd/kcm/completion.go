@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 
 	"kcm/cmd/kcm/internal/cmdline"
 	"kcm/internal/cluster/namespaces"
+	"kcm/internal/kubeconfig"
 	"kcm/internal/terminal"
 	"kcm/internal/terminal/shell"
 	"kcm/internal/text"
@@ -39,7 +39,7 @@ func runComplete(name, typed string, more []string) error {
 		return print("words\n")
 	}
 	start, before := words[len(words)-1], words[1:len(words)-1]
-	if command, ok := map[string]string{"kubectx": "use", "kubens": "ns"}[filepath.Base(words[0])]; ok {
+	if command, ok := map[string]string{"kubectx": "use", "kubens": "ns"}[kubeconfig.Program(words[0])]; ok {
 		before = []string{command}
 	} else if len(before) > 0 && before[0] == "help" {
 		before = before[1:]

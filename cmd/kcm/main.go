@@ -7,12 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
 	"runtime/debug"
-	"strings"
 
 	"kcm/internal/host/quietterm"
+	"kcm/internal/kubeconfig"
 	"kcm/internal/terminal/shell"
 	"kcm/internal/text/hint"
 	"kcm/tui"
@@ -31,7 +30,7 @@ func main() {
 	delayCollection()
 	caller := shell.Called()
 	var err error
-	switch name := strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe"); name {
+	switch name := kubeconfig.Program(os.Args[0]); name {
 	case "kubectx", "kubens":
 		err = runLinked(caller, name, os.Args[1:])
 	default:

@@ -96,8 +96,7 @@ func (e *exam) checkKuberc(commands []*command, self string) {
 	}
 	for _, c := range commands {
 		if !p.allows(c.name) {
-			program, _, _ := strings.Cut(filepath.Base(c.name), " ")
-			e.add(place{path, 0, c.severity}, Kuberc, p.remedy(strings.TrimSuffix(c.name, filepath.Base(c.name))+program), "credentialPluginPolicy blocks %s", c)
+			e.add(place{path, 0, c.severity}, Kuberc, p.remedy(kubeconfig.ProgramPath(c.name)), "credentialPluginPolicy blocks %s", c)
 		}
 	}
 	if !p.allows(self) && !slices.ContainsFunc(commands, func(c *command) bool { return c.name == self }) {

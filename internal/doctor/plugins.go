@@ -62,11 +62,7 @@ func (c *command) String() string {
 	if len(c.users) > 1 {
 		who = "users "
 	}
-	name := c.name
-	if strings.Contains(name, " ") {
-		name = strings.Join(secret.Args(strings.Split(name, " ")), " ")
-	}
-	return fmt.Sprintf("the exec command %q of %s", name, who+text.List(c.users, 3))
+	return fmt.Sprintf("the exec command %q of %s", secret.Command(c.name), who+text.List(c.users, 3))
 }
 
 func execCommands(v *view) []*command {
@@ -91,7 +87,7 @@ func execCommands(v *view) []*command {
 	return commands
 }
 
-func isKcm(command string) bool { return strings.TrimSuffix(filepath.Base(command), ".exe") == "kcm" }
+func isKcm(command string) bool { return kubeconfig.Program(command) == "kcm" }
 
 func (e *exam) checkCommands(commands []*command) {
 	for _, c := range commands {

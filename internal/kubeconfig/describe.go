@@ -3,9 +3,6 @@ package kubeconfig
 import (
 	"crypto/x509"
 	"encoding/pem"
-	"path"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"k8s.io/client-go/tools/clientcmd/api"
@@ -54,19 +51,11 @@ func Auth(u *api.AuthInfo) string {
 	case u.Password != "":
 		return "password"
 	case u.Exec != nil:
-		// A whole command line, pasted here by mistake, may hold a secret.
-		program, _, _ := strings.Cut(u.Exec.Command, " -")
-		return "exec " + filepath.Base(program)
+		return "exec " + fileName(ProgramPath(u.Exec.Command))
 	case u.AuthProvider != nil:
 		return "auth-provider " + u.AuthProvider.Name
 	}
 	return ""
-}
-
-// Program returns the name of the program that an exec block's command runs, in a
-// file from any system.
-func Program(command string) string {
-	return strings.TrimSuffix(path.Base(strings.ReplaceAll(command, `\`, "/")), ".exe")
 }
 
 // Fingerprint tells clusters apart, whatever their entries are called. A synced

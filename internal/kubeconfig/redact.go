@@ -32,17 +32,17 @@ type redactor struct {
 	inKey  bool // a key has swallowed its value, as in {token:abc}
 }
 
-func (r *redactor) standIn(key, value, shown string) string {
+func (r *redactor) standIn(key, value, text string) string {
 	if !r.second {
 		r.old[value] = true
 	}
 	if key == "certificate-authority-data" || key == "client-certificate-data" {
-		shown = "DATA+OMITTED"
+		text = "DATA+OMITTED"
 	}
 	if r.second && len(r.old) > 0 && !r.old[value] {
-		return shown + "-NEW"
+		return text + "-NEW"
 	}
-	return shown
+	return text
 }
 
 func (r *redactor) file(data []byte) string {
@@ -146,11 +146,22 @@ func (r *redactor) scalar(key string, v *yamledit.Node, set func(*yamledit.Node)
 	case v.Null() || text == "":
 	case !slices.Contains(public, key):
 		set(yamledit.String(r.standIn(key, text, secret.Hidden)))
-	case (key == "server" || key == "proxy-url") && secret.URL(text) != text:
-		set(yamledit.String(secret.Address(text)))
-	case key == "command" && strings.Contains(text, " ") && secret.Text(text) != text:
-		set(yamledit.String(secret.Text(text)))
+	case shown(key, text) != text:
+		set(yamledit.String(shown(key, text)))
 	}
+}
+
+// shown returns what may be shown of the value of a public key.
+func shown(key, value string) string {
+	switch key {
+	case "server", "proxy-url":
+		return secret.Address(value)
+	case "command":
+		return secret.Command(value)
+	case "installHint":
+		return secret.Text(value)
+	}
+	return value
 }
 
 // lines hides secrets in text that cannot be followed as one document. A line
@@ -169,7 +180,7 @@ func (r *redactor) lines(text string) string {
 		case !isPair || strings.ContainsAny(key, " {[,"):
 			b.WriteString(r.standIn("", body, secret.Hidden))
 		case value == "" || slices.Contains(public, strings.Trim(key, `"`)) && !strings.ContainsAny(strings.TrimSuffix(value, ","), " ,:") ||
-			strings.Trim(key, `"`) == "server" && !strings.ContainsAny(value, " @"):
+			strings.Trim(key, `"`) == "server" && !strings.ContainsAny(value, " @?#"):
 			b.WriteString(secret.Text(body))
 		default:
 			b.WriteString(key + ": " + r.standIn(key, value, secret.Hidden))

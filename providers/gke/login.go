@@ -133,7 +133,7 @@ func readADC(ctx context.Context) (*login, error) {
 func adcFault(err error) error {
 	// The lines after the first quote the token endpoint's whole answer.
 	cause, _, _ := strings.Cut(err.Error(), "\n")
-	return hint.With(fmt.Errorf("cannot use Application Default Credentials: %s", secret.Text(cause)), adcLogin)
+	return hint.With(fmt.Errorf("cannot use Application Default Credentials: %s", secret.Message(cause)), adcLogin)
 }
 
 func (l *login) client(service string) (*rest.Client, error) {

@@ -13,7 +13,6 @@ import (
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
-	"kcm/internal/text"
 	"kcm/internal/text/hint"
 	"kcm/internal/text/secret"
 )
@@ -116,6 +115,5 @@ func remedy(err error) string {
 // clean keeps the first line: after it, AWS may quote the request with its session token.
 func clean(message string) string {
 	message, _, _ = strings.Cut(strings.TrimSpace(message), "\n")
-	message = secret.Text(message)
-	return text.Safe(strings.ToValidUTF8(strings.TrimRight(message[:min(len(message), 500)], ". \r"), ""))
+	return strings.TrimRight(secret.Message(message), ". ")
 }

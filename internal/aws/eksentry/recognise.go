@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"kcm/internal/kubeconfig"
+
 	"k8s.io/client-go/tools/clientcmd/api"
 )
 
@@ -50,7 +52,7 @@ func tokenFlags(words []string, env map[string]string) (map[string]string, bool)
 		return nil, false
 	}
 	args := words[1:]
-	switch program(words[0]) {
+	switch kubeconfig.Program(words[0]) {
 	case AuthCLI, "aws2":
 		return parseFlags(args, "eks", "get-token")
 	case AuthAuthenticator, "heptio-authenticator-aws":
@@ -70,11 +72,6 @@ func tokenFlags(words []string, env map[string]string) (map[string]string, bool)
 		}
 	}
 	return nil, false
-}
-
-func program(path string) string {
-	name := strings.ToLower(path[strings.LastIndexAny(path, `/\`)+1:])
-	return strings.TrimSuffix(strings.TrimSuffix(name, ".exe"), ".cmd")
 }
 
 // assignments moves leading NAME=VALUE words to env.

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"kcm/internal/text/secret"
+
 	"k8s.io/client-go/rest"
 )
 
@@ -105,7 +107,7 @@ func (c *Client) connect(ctx context.Context) (*connection, error) {
 	}
 	transport, err := rest.TransportFor(&config)
 	if err != nil {
-		return nil, fail(ErrConfig, runDoctor, "the context cannot be used: %s", scrub(err.Error(), conn.secrets))
+		return nil, fail(ErrConfig, runDoctor, "the context cannot be used: %s", secret.Message(err.Error(), conn.secrets...))
 	}
 	conn.http = &http.Client{
 		Transport: transport,

@@ -9,12 +9,10 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"kcm/internal/text"
+	"kcm/internal/text/secret"
 )
 
 // Every failed call is one of these for [errors.Is], unless the caller cancelled
@@ -86,7 +84,7 @@ func (c *Client) transportError(ctx context.Context, conn *connection, err error
 			err = e.Err
 		}
 	}
-	return fail(ErrUnreachable, checkNetwork, "cannot reach %s: %s", host, scrub(err.Error(), conn.secrets))
+	return fail(ErrUnreachable, checkNetwork, "cannot reach %s: %s", host, secret.Message(err.Error(), conn.secrets...))
 }
 
 func statusError(conn *connection, r request, code int, body []byte) error {
@@ -110,25 +108,7 @@ func statusError(conn *connection, r request, code int, body []byte) error {
 		// An unknown path is a 404 too, but names no object.
 		return fail(ErrNotFound, runDoctor, "cannot %s: not found", r.action)
 	case fromAPI && code != http.StatusNotFound:
-		return fail(ErrUnreachable, "try again later", "%s answered %d: %s", host, code, scrub(status.Message, conn.secrets))
+		return fail(ErrUnreachable, "try again later", "%s answered %d: %s", host, code, secret.Message(status.Message, conn.secrets...))
 	}
 	return fail(ErrUnreachable, checkAddress, "%s answered %d %s", host, code, http.StatusText(code))
-}
-
-// scrub turns another program's words into one short line without the given
-// secrets, or anything that looks like a token.
-func scrub(s string, secrets []string) string {
-	const hidden, longest = "[hidden]", 300
-	for _, secret := range secrets {
-		if secret != "" {
-			s = strings.ReplaceAll(s, secret, hidden)
-		}
-	}
-	s = regexp.MustCompile(`[\w+/=-]{32,}`).ReplaceAllStringFunc(ansi.Strip(s), func(run string) string {
-		if strings.HasPrefix(run, "/") && strings.Count(run, "/") > 2 || !strings.ContainsAny(run, "0123456789") {
-			return run // a path or a long name
-		}
-		return hidden
-	})
-	return ansi.Truncate(strings.Join(strings.Fields(s), " "), longest, "…")
 }

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"kcm/internal/host/process"
+	"kcm/internal/kubeconfig"
+	"kcm/internal/text/secret"
 
 	"golang.org/x/term"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -48,7 +50,7 @@ type credential struct {
 
 func (c *Client) runPlugin(ctx context.Context) (credential, error) {
 	plugin := c.Config.ExecProvider
-	who := "credential plugin " + filepath.Base(plugin.Command)
+	who := "credential plugin " + filepath.Base(kubeconfig.ProgramPath(plugin.Command))
 	if v := plugin.APIVersion; v != "client.authentication.k8s.io/v1" && v != "client.authentication.k8s.io/v1beta1" {
 		return credential{}, fail(ErrPlugin, runDoctor, "%s has apiVersion %q, which kubectl does not accept", who, v)
 	}
@@ -59,7 +61,7 @@ func (c *Client) runPlugin(ctx context.Context) (credential, error) {
 	interactive := onTerminal && plugin.InteractiveMode != api.NeverExecInteractiveMode
 	info, err := execInfo(c.Config, interactive)
 	if err != nil {
-		return credential{}, fail(ErrConfig, runDoctor, "the context cannot be used: %s", scrub(err.Error(), nil))
+		return credential{}, fail(ErrConfig, runDoctor, "the context cannot be used: %s", secret.Message(err.Error()))
 	}
 
 	var stdout, stderr capped
@@ -86,8 +88,8 @@ func (c *Client) runPlugin(ctx context.Context) (credential, error) {
 	case ctx.Err() != nil:
 		return credential{}, c.interrupted(ctx, ErrPlugin, `run "kubectl version" to see what it is waiting for`, who)
 	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
-		remedy := cmp.Or(strings.Join(strings.Fields(plugin.InstallHint), " "), "install it, or "+runDoctor)
-		return credential{}, fail(ErrPlugin, remedy, "credential plugin %s is not installed", plugin.Command)
+		remedy := cmp.Or(secret.Message(plugin.InstallHint), "install it, or "+runDoctor)
+		return credential{}, fail(ErrPlugin, remedy, "credential plugin %s is not installed", secret.Command(plugin.Command))
 	default:
 		cause, remedy := lastWords(stderr.kept.String(), pluginSecrets(plugin))
 		return credential{}, fail(ErrPlugin, cmp.Or(remedy, checkLogin), "%s failed: %s", who, cmp.Or(cause, err.Error()))
@@ -136,36 +138,21 @@ func lastWords(stderr string, secrets []string) (cause, remedy string) {
 	var lines []string
 	for line := range strings.Lines(stderr) {
 		if rest, ok := strings.CutPrefix(line, "kcm: hint: "); ok {
-			remedy = scrub(rest, secrets)
+			remedy = secret.Message(rest, secrets...)
 		} else if strings.TrimSpace(line) != "" {
 			lines = append(lines, strings.TrimPrefix(line, "kcm: error: "))
 		}
 	}
-	return scrub(strings.Join(lines[max(len(lines)-2, 0):], " "), secrets), remedy
+	return secret.Message(strings.Join(lines[max(len(lines)-2, 0):], " "), secrets...), remedy
 }
 
-// pluginSecrets returns the variables and flags whose names suggest a secret, in
-// case the plugin repeats them.
+// pluginSecrets returns the secrets that a plugin is given, in case it repeats them.
 func pluginSecrets(plugin *api.ExecConfig) []string {
-	var secrets []string
-	add := func(name, value string) {
-		for _, word := range []string{"secret", "token", "password", "key"} {
-			if strings.Contains(strings.ToLower(name), word) && len(value) > 3 && !strings.HasPrefix(value, "--") {
-				secrets = append(secrets, value)
-			}
-		}
-	}
+	var variables []string
 	for _, v := range plugin.Env {
-		add(v.Name, v.Value)
+		variables = append(variables, v.Name+"="+v.Value)
 	}
-	for i, arg := range plugin.Args {
-		if name, value, ok := strings.Cut(arg, "="); ok {
-			add(name, value)
-		} else if strings.HasPrefix(arg, "-") && i+1 < len(plugin.Args) {
-			add(arg, plugin.Args[i+1])
-		}
-	}
-	return secrets
+	return secret.Values(append(variables, plugin.Args...))
 }
 
 // capped keeps the start of what is written to it.

@@ -144,9 +144,9 @@ func TestPluginFailuresNameTheCause(t *testing.T) {
 			script: `printf 'kcm: error: the login expired\nkcm: hint: run "kcm login"\n' >&2; exit 1`,
 			cause:  "failed: the login expired", remedy: `run "kcm login"`,
 		},
-		"traced token": {script: "echo + echo " + token + " >&2; exit 1", cause: "k8s-aws-v1.[hidden]"},
+		"traced token": {script: "echo + echo " + token + " >&2; exit 1", cause: "echo REDACTED"},
 		"repeated flag": {
-			script: `echo "bad $1" >&2; exit 1`, cause: "bad [hidden]",
+			script: `echo "bad $1" >&2; exit 1`, cause: "bad REDACTED",
 			change: func(e *api.ExecConfig) { e.Args = append(e.Args, "--client-secret", "hunter2") },
 		},
 		"bare token":    {script: "echo " + token, cause: "no usable credential"},

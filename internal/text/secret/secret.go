@@ -1,47 +1,82 @@
-// Package secret hides credentials in command lines, variables and URLs.
+// Package secret is kcm's one scrubber. It hides credentials in command lines,
+// variables, addresses and other programs' messages, for exports, diffs, lists,
+// errors and the index alike.
 //
 // Arguments are judged by their flag's name and their look, so a short secret
 // behind an innocent flag gets through. Variables are hidden unless their name
-// is known to be harmless.
+// is known to be harmless. Hiding twice gives the same text as hiding once.
 package secret
 
 import (
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"kcm/internal/text"
 )
 
 // Hidden stands in for a secret.
 const Hidden = "REDACTED"
 
-// The patterns are compiled on first use, to keep them out of every start.
-var (
-	assignment = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)((?:secret|passw(?:or)?d|token|key)(?:-data)?\\?["']?\s*[:=]\s*\\?["']?|bearer\s+|--[\w-]*(?:secret|password|token|key)\s+)[\w.~+/][\w.~+/=@%!-]*`)
-	})
-	userinfo = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(://)[^/\s]+@`) })
-	opaque   = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`eyJ[\w-]{8,}[\w.-]*|k8s-aws-v1\.[\w-]+|[A-Za-z0-9+]{32,}[\w+/=]*`)
-	})
-)
+// Text hides what looks like a credential in free text, such as a shell script.
+func Text(s string) string { return new(scrubber).text(s) }
 
-// Text hides what looks like a credential in free text.
-func Text(s string) string {
-	s = assignment().ReplaceAllString(s, "${1}"+Hidden)
-	s = userinfo().ReplaceAllString(s, "${1}"+Hidden+"@")
-	return opaque().ReplaceAllString(s, Hidden)
+// Args returns a command line with its secrets hidden.
+func Args(args []string) []string { return new(scrubber).args(args) }
+
+// Command hides the secrets of a command line that was pasted where the path of
+// a program belongs. A plain path stays as it is.
+func Command(command string) string {
+	if !strings.Contains(command, " ") {
+		return command
+	}
+	return Text(command)
 }
 
-// URL removes the user and password from an address.
+// Values returns what [Args] would hide, for [Message] to look for in the output
+// of that command. A variable is given as NAME=VALUE.
+func Values(args []string) []string {
+	var s scrubber
+	s.args(args)
+	return s.found
+}
+
+// Message turns the words of a server or another program into one short line
+// that is safe to print. Known secrets are hidden wherever they stand.
+func Message(s string, known ...string) string {
+	const shortestSecret, longestLine = 4, 400
+	s = ansi.Strip(s)
+	for _, value := range known {
+		if len(value) >= shortestSecret {
+			s = strings.ReplaceAll(s, value, Hidden)
+		}
+	}
+	s = strings.Join(strings.Fields(hideBase64(Text(s))), " ")
+	return ansi.Truncate(text.Safe(s), longestLine, "...")
+}
+
+// URL removes the user, password, query and fragment from an address. Kubernetes
+// clients send neither of the last two, so the address works as before.
 func URL(s string) string {
+	s = withoutUser(s)
+	if i := strings.IndexAny(s, "?#"); i >= 0 {
+		return s[:i]
+	}
+	return s
+}
+
+func withoutUser(s string) string {
 	if !strings.Contains(s, "@") {
 		return s
 	}
 	u, err := url.Parse(s)
-	if err != nil || u.Host == "" {
+	switch {
+	case err != nil || u.Host == "":
 		return s[strings.LastIndex(s, "@")+1:]
+	case u.User == nil:
+		return s
 	}
 	u.User = nil
 	return u.String()
@@ -49,48 +84,25 @@ func URL(s string) string {
 
 // Address is [URL] that leaves a sign of what it removed.
 func Address(s string) string {
-	if URL(s) == s {
-		return s
-	}
-	scheme, _, ok := strings.Cut(s, "://")
-	if !ok || strings.ContainsAny(scheme, ":@") {
-		return Hidden + s[strings.LastIndex(s, "@"):]
-	}
-	return scheme + "://" + Hidden + s[strings.LastIndex(s, "@"):]
-}
-
-func hasSuffix(s string, suffixes ...string) bool {
-	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(s, suffix) })
-}
-
-func secretFlag(arg string) bool {
-	return strings.HasPrefix(arg, "-") &&
-		hasSuffix(strings.ToLower(arg), "secret", "password", "passwd", "pass", "passphrase", "token", "key", "credential", "credentials", "-pin")
-}
-
-func secretVariable(name string) bool {
-	return !strings.ContainsAny(name, " /:") && hasSuffix(strings.ToLower(name), "secret", "password", "passwd", "token", "_key")
-}
-
-// Args returns a command line with its secrets hidden.
-func Args(args []string) []string {
-	out := slices.Clone(args)
-	for i, arg := range args {
-		flag, _, joined := strings.Cut(arg, "=")
-		switch {
-		case joined && (secretFlag(flag) || secretVariable(flag)):
-			out[i] = flag + "=" + Hidden
-		case i > 0 && secretFlag(args[i-1]) && !strings.Contains(args[i-1], "=") && !strings.HasPrefix(arg, "--"):
-			out[i] = Hidden
-		default:
-			out[i] = Text(arg)
+	if withoutUser(s) != s {
+		scheme, _, ok := strings.Cut(s, "://")
+		s = Hidden + s[strings.LastIndex(s, "@"):]
+		if ok && !strings.ContainsAny(scheme, ":@") {
+			s = scheme + "://" + s
 		}
 	}
-	return out
+	if i := strings.IndexAny(s, "?#"); i >= 0 {
+		return s[:i+1] + Hidden
+	}
+	return s
 }
 
 // Harmless reports whether a variable of this name holds a setting or a path.
 func Harmless(name string) bool {
 	return hasSuffix("_"+strings.ToUpper(name), "_PROFILE", "_REGION", "_FILE", "_DIR", "_PATH", "_HOME", "_ENDPOINTS",
 		"_PROJECT", "_ARN", "_TENANT_ID", "_CLIENT_ID", "_CONFIG_NAME", "_LOGIN_METHOD", "_APPLICATION_CREDENTIALS")
+}
+
+func hasSuffix(s string, suffixes ...string) bool {
+	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(s, suffix) })
 }

@@ -4,14 +4,12 @@ import (
 	"io"
 	"strings"
 
-	"kcm/internal/text"
 	"kcm/internal/text/secret"
 )
 
 const (
 	maxCopied = 1 << 20
 	maxTail   = 16 << 10
-	maxWords  = 300
 )
 
 // A transcript keeps the end of a program's standard error.
@@ -45,9 +43,5 @@ func lastWords(stderr string) string {
 			break
 		}
 	}
-	cause = secret.Text(cause)
-	if len(cause) > maxWords {
-		cause = strings.ToValidUTF8(cause[:maxWords], "") + "..."
-	}
-	return text.Safe(cause)
+	return secret.Message(cause)
 }

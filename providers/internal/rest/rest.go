@@ -16,7 +16,6 @@ import (
 	"strings"
 	"time"
 
-	"kcm/internal/text"
 	"kcm/internal/text/hint"
 	"kcm/internal/text/secret"
 	"kcm/providers/internal/input"
@@ -220,11 +219,7 @@ func refusal(resp *http.Response, body []byte, token string) *Error {
 	for _, detail := range answer.Error.Details {
 		code = cmp.Or(detail.Reason, code)
 	}
-	clean := func(s string) string {
-		s = strings.ReplaceAll(strings.Join(strings.Fields(s), " "), token, secret.Hidden)
-		return text.Safe(strings.ToValidUTF8(s[:min(len(s), 400)], ""))
-	}
-	message := cmp.Or(secret.Text(clean(answer.Error.Message)), strings.ToLower(http.StatusText(resp.StatusCode)))
+	message := cmp.Or(secret.Message(answer.Error.Message, token), strings.ToLower(http.StatusText(resp.StatusCode)))
 	seconds, _ := strconv.ParseInt(resp.Header.Get("Retry-After"), 10, 32)
-	return &Error{resp.StatusCode, clean(code), message, time.Duration(seconds) * time.Second}
+	return &Error{resp.StatusCode, secret.Message(code, token), message, time.Duration(seconds) * time.Second}
 }

@@ -45,7 +45,7 @@ func TestAnEchoedTokenStaysOutOfTheError(t *testing.T) {
 		w.WriteHeader(http.StatusBadGateway)
 		fmt.Fprintf(w, `{"error": {"code": "Bad", "message": "cannot pass on %s\u001b[2J"}}`, check.Secret)
 	})
-	check.Explains(t, err, `cannot pass on REDACTED\x1b[2J (HTTP 502 Bad)`)
+	check.Explains(t, err, `cannot pass on REDACTED (HTTP 502 Bad)`)
 }
 
 func TestRetryAfter(t *testing.T) {
