@@ -175,6 +175,13 @@ func (s Source) asJSON() (map[string]json.RawMessage, error) {
 
 // edit changes the sources of the last settings file, under a lock.
 func edit(ctx context.Context, change func(s *Settings, sources *yamledit.Node) error) error {
+	return editRoot(ctx, func(s *Settings, root *yamledit.Node) error {
+		return change(s, root.Edit("sources", yamledit.Mapping))
+	})
+}
+
+// editRoot changes any key of the last settings file, under a lock.
+func editRoot(ctx context.Context, change func(s *Settings, root *yamledit.Node) error) error {
 	paths := Paths()
 	path, err := filepath.Abs(paths[len(paths)-1])
 	if err != nil {
@@ -213,7 +220,7 @@ func edit(ctx context.Context, change func(s *Settings, sources *yamledit.Node) 
 	if err != nil {
 		return err
 	}
-	if err := change(s, doc.Edit().Edit("sources", yamledit.Mapping)); err != nil {
+	if err := change(s, doc.Edit()); err != nil {
 		return err
 	}
 	if data, err = doc.Bytes(); err == nil {

@@ -33,6 +33,10 @@ type Settings struct {
 	Protected            Protected `yaml:"protected"`
 	Sources              Sources   `yaml:"sources"`
 
+	Aliases Aliases `yaml:"aliases"`
+	// Favourites are names of contexts that the picker shows first.
+	Favourites []string `yaml:"favourites"`
+
 	definedIn map[string][]string // for each source, the files that mention it
 }
 
@@ -161,6 +165,7 @@ func (s *Settings) layer(path string, data []byte) error {
 		return hint.With(fmt.Errorf("%s: %w", path, firstFault(err)), "correct the YAML there")
 	}
 	keepRules(&s.Protected, &earlier.Protected)
+	keepNames(s, &earlier)
 	if s.Sources == nil {
 		s.Sources = earlier.Sources
 	}
