@@ -21,6 +21,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/logging"
+	"github.com/aws/smithy-go/middleware"
 
 	"kcm/internal/aws/eksentry"
 	"kcm/internal/text/hint"
@@ -44,6 +45,7 @@ type Loader struct {
 	mu      sync.Mutex
 	clients map[string]*http.Client // by CA bundle
 	sources map[string]*source      // by name
+	pacers  map[string]*pacer       // by region
 }
 
 // An Identity is one principal, and the settings to call AWS with.
@@ -116,6 +118,7 @@ func (l *Loader) anonymous(s settings) (*Identity, error) {
 		Region:     cmp.Or(id.Region, l.Region, PartitionOf(ssoRegion(&s.profile)).Home),
 		HTTPClient: client,
 		Retryer:    func() aws.Retryer { return retryer },
+		APIOptions: []func(*middleware.Stack) error{l.waitWhenThrottled},
 		Logger:     logging.Nop{},
 		AppID:      "kcm",
 	}

@@ -16,7 +16,7 @@ import (
 const (
 	deviceGrant     = "urn:ietf:params:oauth:grant-type:device_code"
 	defaultInterval = 5
-	slowDown        = 5 * time.Second
+	slowerPolls     = 5 * time.Second
 	defaultPatience = 600
 )
 
@@ -82,7 +82,7 @@ func (s *Session) await(ctx context.Context, oidc *ssooidc.Client, device *ssooi
 		case Denied(err):
 			return nil, s.needsLogin("was declined")
 		case code == "SlowDownException":
-			interval += slowDown
+			interval += slowerPolls
 		case code != "AuthorizationPendingException":
 			return nil, fmt.Errorf("cannot finish %s: %w", s.label(), Explain(err))
 		}

@@ -57,6 +57,16 @@ func (l *Loader) Session(ctx context.Context, name string) (*Session, error) {
 	if keys["sso_start_url"] == "" || keys["sso_region"] == "" {
 		return nil, hint.With(fmt.Errorf("sso-session %q needs both sso_start_url and sso_region", name), "add them in %s", configFile)
 	}
+	session, err := l.sessionAt(ctx, name, keys["sso_start_url"], keys["sso_region"])
+	if err != nil {
+		return nil, err
+	}
+	session.scopes = strings.FieldsFunc(keys["sso_registration_scopes"], func(r rune) bool { return r == ',' || r == ' ' })
+	return session, nil
+}
+
+// sessionAt returns a login that the config file need not have.
+func (l *Loader) sessionAt(ctx context.Context, name, startURL, region string) (*Session, error) {
 	s, err := loadSettings(ctx, "")
 	if err != nil {
 		return nil, err
@@ -65,10 +75,9 @@ func (l *Loader) Session(ctx context.Context, name string) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	base.Config.Region = keys["sso_region"]
-	session := l.newSession(name, keys["sso_start_url"], keys["sso_region"], base.Config)
+	base.Config.Region = cmp.Or(region, base.Config.Region)
+	session := l.newSession(name, startURL, base.Config.Region, base.Config)
 	session.base = base
-	session.scopes = strings.FieldsFunc(keys["sso_registration_scopes"], func(r rune) bool { return r == ',' || r == ' ' })
 	return session, nil
 }
 
@@ -162,7 +171,8 @@ func (s *Session) loginCommand(configFile string) string {
 func (s *Session) needsLogin(state string) error {
 	// The variable may come from a kubeconfig's exec block, and not from the shell.
 	configFile := eksentry.Access{}.WithEnvironment().ConfigFile
-	return hint.With(fmt.Errorf("%s %s", s.label(), state), `run "%s"`, s.loginCommand(configFile))
+	needed := &LoginNeeded{Session: s, state: state, stamp: credcache.Stamp(s.tokenFile())}
+	return hint.With(needed, `run "%s"`, s.loginCommand(configFile))
 }
 
 // refusal explains an error of the portal.
@@ -243,7 +253,8 @@ func (s *Session) source(account, role string) *source {
 	label := text.Safe(fmt.Sprintf("role %s in account %s", role, account))
 	return s.loader.share(&source{
 		name: credcache.Digest("sso", s.tokenFile(), s.StartURL, account, role), label: label,
-		files: []string{s.tokenFile()}, keep: s.loader.Remember,
+		// These are kept in a sync too: each takes one of the portal's few calls a second.
+		files: []string{s.tokenFile()}, keep: true,
 		renew: func(ctx context.Context) error {
 			_, err := s.accessToken(ctx)
 			return err

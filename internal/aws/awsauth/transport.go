@@ -1,19 +1,13 @@
 package awsauth
 
 import (
-	"cmp"
 	"crypto/x509"
-	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
-	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 
 	"kcm/internal/text/hint"
@@ -22,10 +16,6 @@ import (
 const (
 	dialTimeout, callTimeout = 10 * time.Second, 30 * time.Second
 	idleConnections          = 512
-
-	// A throttled call is worth more attempts than a broken one.
-	throttledAttempts, brokenAttempts = 12, 3
-	firstPause, longestPause          = 100 * time.Millisecond, 5 * time.Second
 )
 
 // httpClient returns the client that trusts a CA bundle, or the system's roots.
@@ -64,22 +54,4 @@ func (l *Loader) Close() {
 	for _, client := range l.clients {
 		client.CloseIdleConnections()
 	}
-}
-
-// newRetryer backs off when throttled. It has no retry budget: a large fleet
-// would use that up and then fail calls that only need to wait.
-func newRetryer(configuredAttempts int) aws.Retryer {
-	return retry.NewStandard(func(o *retry.StandardOptions) {
-		o.MaxAttempts = cmp.Or(configuredAttempts, throttledAttempts)
-		o.RateLimiter = ratelimit.None
-		o.Backoff = retry.BackoffDelayerFunc(func(attempt int, err error) (time.Duration, error) {
-			timeout, ok := errors.AsType[net.Error](err)
-			if ok && timeout.Timeout() || !throttled(err) && attempt >= cmp.Or(configuredAttempts, brokenAttempts) {
-				return 0, err
-			}
-			pause := min(firstPause<<min(max(attempt-1, 0), 10), longestPause)
-			return pause/2 + rand.N(pause/2), nil
-		})
-		o.Retryables = append(o.Retryables, retry.RetryableHTTPStatusCode{Codes: map[int]struct{}{http.StatusTooManyRequests: {}}})
-	})
 }

@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -81,7 +82,27 @@ func Store[T any](name string, value T) {
 	if data, err := json.Marshal(envelope[T]{version, value}); err == nil {
 		_ = xdg.SaveCache(filepath.Join(dir(), name+".json"), data)
 	}
-	xdg.DropOlder(dir(), maxAge)
+	// A sync stores hundreds of values, and one sweep does for them all.
+	if now := time.Now().Unix(); storedAt.Swap(now) < now-60 {
+		xdg.DropOlder(dir(), maxAge)
+	}
+}
+
+// storedAt is when this process last stored a value, in Unix time.
+var storedAt atomic.Int64
+
+// Clear deletes every stored value. The locks stay, since one may be held.
+func Clear() error {
+	entries, err := os.ReadDir(dir())
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) != ".lock" {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(dir(), entry.Name())))
+		}
+	}
+	return err
 }
 
 // Lock waits until no other process works on a digest. Where no lock can be

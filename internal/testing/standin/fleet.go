@@ -25,6 +25,8 @@ type Fleet struct {
 	Regions int
 	// Clusters are spread evenly over the accounts and their regions.
 	Clusters int
+	// MoreRoles are offered in each account beside [FleetRole].
+	MoreRoles []string
 }
 
 // AddFleet adds the accounts and clusters, and returns the clusters. The accounts
@@ -50,7 +52,7 @@ func (s *Server) AddFleet(f Fleet, home string) ([]Cluster, error) {
 	for i, id := range ids {
 		name := numbered(teams[i/len(stages)%len(teams)]+"-"+stages[i%len(stages)], i/(len(teams)*len(stages)))
 		s.AddAccount(Account{ID: id, Name: name, Regions: regions})
-		s.Assign(id, FleetRole)
+		s.Assign(id, append([]string{FleetRole}, f.MoreRoles...)...)
 	}
 	s.SetOrganization(DefaultAccount)
 	var clusters []Cluster

@@ -29,6 +29,7 @@ func SSOConfig(session string) string {
 type client struct {
 	secret    string
 	refreshes bool
+	redirects []string
 }
 
 // A grant is the answer to CreateToken.
@@ -87,9 +88,9 @@ func (s *Server) next(kind string) string {
 	return fmt.Sprintf("standin-%s-%d", kind, s.serial)
 }
 
-func (s *Server) newClient(refreshes bool) string {
+func (s *Server) newClient(refreshes bool, redirects ...string) string {
 	id := s.next("client")
-	s.center.clients[id] = client{s.next("secret"), refreshes}
+	s.center.clients[id] = client{s.next("secret"), refreshes, redirects}
 	return id
 }
 
@@ -109,6 +110,9 @@ type oidcRequest struct {
 	Scopes                              []string
 	StartURL                            string
 	GrantType, DeviceCode, RefreshToken string
+	// The rest is for PKCE.
+	GrantTypes, RedirectURIs                   []string
+	IssuerURL, Code, CodeVerifier, RedirectURI string
 }
 
 func (s *Server) oidc(action string, serve func(*call, oidcRequest)) http.HandlerFunc {
@@ -130,7 +134,11 @@ func (s *Server) registerClient(c *call, in oidcRequest) {
 		c.fail(http.StatusBadRequest, "InvalidClientMetadataException", "The client type must be public")
 		return
 	}
-	id := s.newClient(slices.Contains(in.Scopes, "sso:account:access"))
+	if slices.Contains(in.GrantTypes, "authorization_code") && in.IssuerURL != StartURL {
+		c.fail(http.StatusBadRequest, "InvalidRequestException", "Invalid issuer url provided")
+		return
+	}
+	id := s.newClient(slices.Contains(in.Scopes, "sso:account:access"), in.RedirectURIs...)
 	reply(c, struct {
 		ID      string `json:"clientId"`
 		Secret  string `json:"clientSecret"`
@@ -162,7 +170,8 @@ func (s *Server) createToken(c *call, in oidcRequest) {
 	case device && len(s.center.polls) > 0:
 		c.fail(http.StatusBadRequest, s.center.polls[0], "")
 		s.center.polls = s.center.polls[1:]
-	case device, in.GrantType == "refresh_token" && s.center.refresh[in.RefreshToken] == in.ClientID:
+	case device, in.GrantType == "authorization_code" && s.redeem(in),
+		in.GrantType == "refresh_token" && s.center.refresh[in.RefreshToken] == in.ClientID:
 		delete(s.center.devices, in.DeviceCode)
 		delete(s.center.refresh, in.RefreshToken)
 		reply(c, s.grant(in.ClientID, loginLife))

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
 // An identityCenter has one user.
@@ -21,16 +23,21 @@ type identityCenter struct {
 	// devices gives each device code's client, and polls the errors still to come.
 	devices map[string]string
 	polls   []string
+	// codes are those of browser logins that are not finished.
+	codes map[string]authorization
+	limit *rate.Limiter
 }
 
 func (s *Server) mountIdentityCenter() {
 	s.center = identityCenter{
 		roles: map[string][]string{}, access: map[string]time.Time{}, refresh: map[string]string{},
-		clients: map[string]client{}, devices: map[string]string{},
+		clients: map[string]client{}, devices: map[string]string{}, codes: map[string]authorization{},
 	}
 	s.mux.HandleFunc("GET /assignment/accounts", s.portal("ListAccounts", s.listAssignedAccounts))
 	s.mux.HandleFunc("GET /assignment/roles", s.portal("ListAccountRoles", s.listAccountRoles))
 	s.mux.HandleFunc("GET /federation/credentials", s.portal("GetRoleCredentials", s.roleCredentials))
+	s.mux.HandleFunc("POST /logout", s.portal("Logout", s.logout))
+	s.mux.HandleFunc("GET /authorize", s.authorize)
 	s.mux.HandleFunc("POST /client/register", s.oidc("RegisterClient", s.registerClient))
 	s.mux.HandleFunc("POST /device_authorization", s.oidc("StartDeviceAuthorization", s.startDevice))
 	s.mux.HandleFunc("POST /token", s.oidc("CreateToken", s.createToken))

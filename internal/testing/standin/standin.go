@@ -49,6 +49,9 @@ type Server struct {
 	serial     int
 	calls      map[string]int
 	strays     []string
+	// silentRegion hangs up after silence.
+	silentRegion string
+	silence      time.Duration
 }
 
 // Start listens on a free loopback port. The server begins with
@@ -69,8 +72,8 @@ func Start() (*Server, error) {
 		calls:    map[string]int{},
 	}
 	s.AddKey(DefaultKey)
-	s.mux.HandleFunc("GET /clusters", s.signed("ListClusters", s.listClusters))
-	s.mux.HandleFunc("GET /clusters/{cluster}", s.signed("DescribeCluster", s.describeCluster))
+	s.mux.HandleFunc("GET /clusters", s.silenced(s.signed("ListClusters", s.listClusters)))
+	s.mux.HandleFunc("GET /clusters/{cluster}", s.silenced(s.signed("DescribeCluster", s.describeCluster)))
 	s.mux.HandleFunc("POST /listRegions", s.signed("ListRegions", s.listRegions))
 	s.mux.HandleFunc("POST /{$}", s.serveRoot)
 	s.mountIdentityCenter()
@@ -170,7 +173,7 @@ func (s *Server) unsigned(action string, serve func(*call)) http.HandlerFunc {
 		s.calls[action]++
 		s.calls[""]++
 		latency := s.latency
-		throttled := s.throttle > 0 && s.dice.Float64() < s.throttle
+		throttled := s.throttle > 0 && s.dice.Float64() < s.throttle || s.overLimit(c)
 		s.mu.Unlock()
 		if latency > 0 {
 			select {
