@@ -33,7 +33,8 @@ type pacer struct {
 
 	mu sync.Mutex
 	// rate is zero while calls are not spaced.
-	rate float64
+	rate        float64
+	spacedSince time.Time
 	// sent holds the times of the last second's calls, and the latest in any case.
 	sent []time.Time
 	// streak counts the throttled answers since the last other one.
@@ -115,9 +116,13 @@ func (p *pacer) learn(answer error) (streak int) {
 		return 0
 	}
 	if p.rate == 0 {
-		p.rate = max(float64(len(p.sent)), leastFirstRate)
+		p.rate, p.spacedSince = float64(len(p.sent)), time.Now()
 	}
 	p.rate = max(p.rate*slowDown, slowestRate)
+	if time.Since(p.spacedSince) < time.Second {
+		// The first answers are to calls that went all at once, and say little of the limit.
+		p.rate = max(p.rate, leastFirstRate)
+	}
 	p.streak++
 	if p.streak == 1 {
 		p.throttledSince = time.Now()
