@@ -2,6 +2,7 @@ package merge
 
 import (
 	"bytes"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -10,8 +11,8 @@ import (
 	"kcm/internal/kubeconfig"
 )
 
-// suspicious is how many contexts a source may lose at once when it lists no
-// cluster at all. More than that looks like a fault at the provider.
+// suspicious is how many contexts a scope, or a whole batch, may lose at once when
+// it lists no cluster at all. More than that looks like a fault at the provider.
 const suspicious = 3
 
 // An inventory is every cluster that one scope holds.
@@ -46,6 +47,8 @@ func inventories(batches []Batch) map[string]*inventory {
 			}
 		}
 	}
+	// A cluster without an ID could be any of those that seem to be missing.
+	maps.DeleteFunc(whole, func(_ string, inv *inventory) bool { return inv.ids[""] })
 	return whole
 }
 
@@ -58,6 +61,7 @@ type missing struct {
 	name    string
 	batch   *Batch
 	sources []string // those that have not lost it, or may not prune it
+	emptied []string // those that have lost it and list no cluster at all
 }
 
 func (s *syncer) missing(batches []Batch) []missing {
@@ -71,6 +75,9 @@ func (s *syncer) missing(batches []Batch) []missing {
 			if absent && (m.batch == nil || inv.batch.Prune) {
 				m.batch = inv.batch
 			}
+			if absent && len(inv.ids) == 0 {
+				m.emptied = append(m.emptied, source)
+			}
 			if !absent || !inv.batch.Prune {
 				m.sources = append(m.sources, source)
 			}
@@ -80,6 +87,21 @@ func (s *syncer) missing(batches []Batch) []missing {
 		}
 	}
 	return found
+}
+
+// doubts returns a test for the losses that are too many to believe.
+func doubts(found []missing) func(missing) bool {
+	byBatch, byScope := map[*Batch]int{}, map[string]int{}
+	for _, m := range found {
+		byBatch[m.batch]++
+		for _, source := range m.emptied {
+			byScope[source]++
+		}
+	}
+	return func(m missing) bool {
+		return byBatch[m.batch] > suspicious && m.batch.empty() ||
+			slices.ContainsFunc(m.emptied, func(source string) bool { return byScope[source] > suspicious })
+	}
 }
 
 // follow hands a context to a new source that lists its cluster in this run, as
@@ -100,10 +122,7 @@ func (s *syncer) prune(before []File, batches []Batch, work []*wanted) {
 		listedBy[w.key()] = append(listedBy[w.key()], w.source())
 	}
 	found := slices.DeleteFunc(s.missing(batches), func(m missing) bool { return s.follow(m, listedBy) })
-	losses := map[*Batch]int{}
-	for _, m := range found {
-		losses[m.batch]++
-	}
+	inDoubt := doubts(found)
 	earlier := sync.OnceValue(func() *Plan {
 		if slices.EqualFunc(before, s.docs, func(f File, d *document) bool { return bytes.Equal(f.Data, d.Data) }) {
 			return nil
@@ -125,8 +144,9 @@ func (s *syncer) prune(before []File, batches []Batch, work []*wanted) {
 			mark.Write(&c.Extensions)
 		case !m.batch.Force && edits != "":
 			change.Detail, change.Hint = "kept, because you changed its "+edits, `run "kcm rm NAME" to remove it all the same`
-		case !m.batch.Force && losses[m.batch] > suspicious && m.batch.empty():
-			change.Detail, change.Hint = "kept, because the provider listed no cluster at all", "if every cluster really is gone, sync with --prune --force"
+		case !m.batch.Force && inDoubt(m):
+			change.Detail = "kept, because the provider listed no cluster at all in " + mark.Scope
+			change.Hint = "if every cluster there really is gone, sync with --prune --force"
 		default:
 			change.Action, change.Detail = Removed, s.drop(m.name)
 		}

@@ -30,6 +30,7 @@ func TestPruneRemovesOnlyWhatIsSurelyGone(t *testing.T) {
 		"filtered out":    {listing: func(l *merge.Listing) { l.Present = []string{"id/a"} }},
 		"not ready":       {listing: func(l *merge.Listing) { l.Skipped = []merge.Skip{{ID: "id/a", Reason: "creating"}} }},
 		"describe denied": {listing: func(l *merge.Listing) { l.Skipped = []merge.Skip{{ID: "id/a", Err: errors.New("denied")}} }},
+		"one without ID":  {listing: func(l *merge.Listing) { l.Skipped = []merge.Skip{{Err: errors.New("unreadable")}} }},
 		"mark removed":    {edit: func(c *api.Config) { clear(c.Contexts["a"].Extensions) }},
 		"server edited":   {edit: func(c *api.Config) { c.Clusters["a"].Server = server("tunnel") }, want: "gone a, "},
 		"command edited":  {edit: func(c *api.Config) { c.AuthInfos["a"].Exec.Command = "mine" }, want: "gone a, "},
@@ -107,6 +108,36 @@ func TestAnEmptyListingCannotRemoveManyUnlessForced(t *testing.T) {
 	b.Force = true
 	w.sync(b)
 	w.wantContexts()
+}
+
+func TestTheLimitOnLossesHoldsForEachScope(t *testing.T) {
+	withWest := func(b merge.Batch, clusters ...merge.Cluster) merge.Batch {
+		b.Listings = append(b.Listings, merge.Listing{Provider: "cloud", Scope: "west", Clusters: clusters, Complete: true})
+		return b
+	}
+	w := newWorld(t, "")
+	w.sync(withWest(listed(found("a"), found("b"), found("c"), found("d")), found("y"), found("z")))
+	b := withWest(pruning(), found("z"))
+	wantChanges(t, w.sync(b), "gone a, gone b, gone c, gone d, removed y, unchanged z")
+	b.Force = true
+	w.sync(b)
+	w.wantContexts("z")
+
+	// Scopes that are small alone still count together when all of them are empty.
+	w.sync(withWest(listed(found("a"), found("b")), found("y"), found("z")))
+	wantChanges(t, w.sync(withWest(pruning())), "gone a, gone b, gone y, gone z")
+}
+
+func TestTheSurvivorOfAPruneDoesNotBecomeCurrent(t *testing.T) {
+	w := newWorld(t, "")
+	w.sync(listed(found("a")))
+	w.sync(listed(found("a"), found("b")))
+	for range 2 {
+		w.sync(pruning(found("b")))
+		if current := w.config().CurrentContext; current != "" {
+			t.Fatalf("the current context moved to %q", current)
+		}
+	}
 }
 
 func TestAClusterOfTwoSourcesStaysUntilBothLoseIt(t *testing.T) {

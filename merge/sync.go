@@ -35,7 +35,7 @@ type Batch struct {
 // since is never pruned, because the listings may be older than it.
 //
 // A cluster that cannot be written is reported as [Refused] and stops no other. The
-// current context stays, unless there is none and just one cluster was found.
+// current context stays, unless there is none and just one context is added.
 func (p *Plan) Sync(before []File, batches ...Batch) error {
 	if err := p.readable(); err != nil {
 		return err
@@ -57,19 +57,20 @@ func (p *Plan) Sync(before []File, batches ...Batch) error {
 	slices.SortStableFunc(work, func(a, b *wanted) int {
 		return cmp.Or(strings.Compare(flag(a.listing.Secondhand), flag(b.listing.Secondhand)), strings.Compare(a.Name, b.Name), strings.Compare(a.ID, b.ID))
 	})
-	done := map[clusterKey]string{}
+	done := map[clusterKey]bool{}
 	for _, w := range work {
-		if _, again := done[w.key()]; again {
+		if done[w.key()] {
 			s.claim(w)
 		} else {
-			done[w.key()] = s.merge(w)
+			s.merge(w)
+			done[w.key()] = true
 		}
 	}
-	// After a failure, the one cluster that was found may not be the one that was meant.
-	if hadCurrent || len(done) != 1 || done[work[0].key()] == "" || slices.ContainsFunc(batches, Batch.failed) {
+	// After a failure, the one cluster that was added may not be the one that was meant.
+	if hadCurrent || len(s.added) != 1 || s.refused || slices.ContainsFunc(batches, Batch.failed) {
 		return nil
 	}
-	return p.Use(done[work[0].key()])
+	return p.Use(s.added[0])
 }
 
 func (b Batch) failed() bool {
@@ -120,7 +121,12 @@ func (w *wanted) valid() error {
 	if w.ID == "" || w.Name == "" || w.Cluster.Cluster.Server == "" {
 		return errors.New("the provider gave it no ID, name or server")
 	}
-	return cmp.Or(checkName(w.Name), checkName(cmp.Or(w.alias(), w.Name)), checkName(cmp.Or(w.batch.UserAlias, w.Name)), CheckNamespace(w.Namespace))
+	for _, name := range []string{w.Name, cmp.Or(w.alias(), w.Name), cmp.Or(w.batch.UserAlias, w.Name)} {
+		if err := checkName(name); err != nil {
+			return err
+		}
+	}
+	return CheckNamespace(w.Namespace)
 }
 
 // A syncer knows which entries are kcm's. It finds them by mark, never by name.
@@ -131,6 +137,9 @@ type syncer struct {
 	clusters, users map[clusterKey]string
 	foreign         map[string][]string // unmarked contexts, by server
 	needed          map[entryName]int
+
+	added   []string // contexts
+	refused bool
 }
 
 func newSyncer(p *Plan) *syncer {
@@ -171,14 +180,12 @@ func serverKey(server string) string {
 	return strings.TrimSuffix(strings.TrimRight(strings.ToLower(server), "/"), ":443")
 }
 
-// merge brings one cluster in, and returns its context, or "" if it was refused.
-func (s *syncer) merge(w *wanted) string {
-	name, err := s.tryMerge(w)
-	if err != nil {
+// merge brings one cluster in, or reports why it cannot.
+func (s *syncer) merge(w *wanted) {
+	if _, err := s.tryMerge(w); err != nil {
+		s.refused = true
 		s.report(Change{Action: Refused, Context: cmp.Or(w.alias(), w.Name), ID: w.ID, Detail: err.Error(), Hint: hint.Of(err)})
-		return ""
 	}
-	return name
 }
 
 func (s *syncer) tryMerge(w *wanted) (string, error) {
@@ -229,6 +236,7 @@ func (s *syncer) add(w *wanted) (string, error) {
 	s.needed[entryName{users.key, c.AuthInfo}]++
 	contexts.put(s.Plan, name, c)
 	s.own(name, w)
+	s.added = append(s.added, name)
 	return s.update(w, Added)
 }
 

@@ -2,9 +2,11 @@ package providers_test
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"k8s.io/client-go/tools/clientcmd"
@@ -182,6 +184,36 @@ func TestACancelledSyncPrunesNoLiveCluster(t *testing.T) {
 		ctx, cancel := context.WithCancel(k.Context())
 		cancel()
 		k.stays("a cancelled sync", func() { k.sync(ctx, s) })
+	})
+}
+
+// A fuse is a context that is cancelled when it has been consulted a number of times.
+type fuse struct {
+	context.Context
+	cancel func()
+	left   atomic.Int32
+}
+
+func (f *fuse) burn() {
+	if f.left.Add(-1) == 0 {
+		f.cancel()
+	}
+}
+
+func (f *fuse) Done() <-chan struct{} { f.burn(); return f.Context.Done() }
+func (f *fuse) Err() error            { f.burn(); return f.Context.Err() }
+
+func TestASyncCancelledAtAnyStepPrunesNoLiveCluster(t *testing.T) {
+	forEach(t, func(k kubeconfig, s subject, _, _ string) {
+		for steps := int32(1); ; steps++ {
+			ctx := &fuse{}
+			ctx.Context, ctx.cancel = context.WithCancel(k.Context())
+			ctx.left.Store(steps)
+			k.stays(fmt.Sprint("a sync cancelled at step ", steps), func() { k.sync(ctx, s) })
+			if ctx.left.Load() > 0 {
+				return // it ended before the cancellation
+			}
+		}
 	})
 }
 

@@ -26,7 +26,8 @@ type outcome struct {
 func outcomeOf(c *invocation, result store.Result) outcome {
 	o := outcome{Changes: orEmpty(result.Changes), Files: []string{}, Current: result.Current, DryRun: c.Bool("dry-run")}
 	for _, w := range result.Writes {
-		if o.Files = append(o.Files, w.Path); o.DryRun {
+		o.Files = append(o.Files, w.Path)
+		if o.DryRun {
 			o.Diff += w.Diff()
 		}
 	}
@@ -37,7 +38,10 @@ func outcomeOf(c *invocation, result store.Result) outcome {
 // the change was refused.
 func show(c *invocation, t *terminal.Terminal, result store.Result) error {
 	o := outcomeOf(c, result)
-	return cmp.Or(showAs(c, t, o, o), refusals(o.Changes))
+	if err := showAs(c, t, o, o); err != nil {
+		return err
+	}
+	return refusals(o.Changes)
 }
 
 // showAs is show for a command whose JSON has more to it than the outcome.
@@ -51,7 +55,10 @@ func showAs(c *invocation, t *terminal.Terminal, o outcome, whole any) error {
 	if wantsJSON(c) {
 		return printJSON(whole)
 	}
-	if err := cmp.Or(printDiff(o.Diff), printChanges(o.Changes)); err != nil {
+	if err := printDiff(o.Diff); err != nil {
+		return err
+	}
+	if err := printChanges(o.Changes); err != nil {
 		return err
 	}
 	var remedies []string

@@ -23,8 +23,11 @@ func syncCommand() *cli.Command {
 
 			A sync never overwrites an entry that kcm did not write, and keeps your own edits. If
 			one account or region fails, the rest are merged and the exit code is 3.`,
-		UsageText:   "kcm sync eks --save work\nkcm sync\nkcm sync --source work --dry-run\nkcm sync kind --prune",
-		Flags:       syncFlags(append([]cli.Flag{listFlag("source", "run only the saved `SOURCE`")}, optionFlags(source.Plugin(""))...)...),
+		UsageText: "kcm sync eks --save work\nkcm sync\nkcm sync --source work --dry-run\nkcm sync kind --prune",
+		Flags: syncFlags(slices.Concat(
+			[]cli.Flag{listFlag("source", "run only the saved `SOURCE`")},
+			optionFlags(source.Plugin("")),
+			[]cli.Flag{&cli.BoolFlag{Name: "background", Usage: "make no context current, as suits a scheduled job"}})...),
 		Subcommands: providerCommands(),
 		Action: action(func(c *invocation) error {
 			if c.Args().Present() {
@@ -45,32 +48,20 @@ func syncOne(c *invocation, kind source.Kind, args []string) error {
 	if err != nil {
 		return err
 	}
-	run := syncRun{c: c, t: t}
-	in := run.environment()
-	name, saved := c.String("save"), s
-	if name != "" {
-		all, _ := t.Settings() // openForChange has checked them
-		if saved, err = source.Portable(s, in); err != nil {
-			return usage(err)
-		} else if err := all.Own(name); err != nil {
-			return err
-		}
+	all, _ := t.Settings() // openForChange has checked them
+	if err := all.Own(c.String("save")); err != nil {
+		return err
 	}
-	job := source.NewJob(name, s, in)
-	if job.Err != nil {
-		return usage(job.Err)
+	run := &syncRun{c: c, t: t}
+	sync, err := source.One(all, s, c.String("save"), run.environment())
+	if err != nil {
+		return usage(err)
 	}
-	run.jobs = []*source.Job{job}
-	if name != "" && !c.Bool("dry-run") {
-		run.afterwards = func() error {
-			err := settings.SaveSource(c.Context, name, saved)
-			if err == nil {
-				say(`saved as source %q; a bare "kcm sync" runs it again`, name)
-			}
-			return err
-		}
+	if len(sync.Inherited) > 0 {
+		say("source %q keeps its %s", c.String("save"), text.Count(len(sync.Inherited), "earlier exclusion"))
+		say(`hint: to lift one, take it from "exclude:" in the settings`)
 	}
-	return run.do()
+	return run.do(sync)
 }
 
 func syncSaved(c *invocation) error {
@@ -87,31 +78,18 @@ func syncSaved(c *invocation) error {
 		return err
 	}
 	all, _ := t.Settings() // openForChange has checked them
-	names := slices.Compact(slices.Sorted(slices.Values(c.StringSlice("source"))))
-	if len(names) == 0 {
-		names = all.Sources.Names()
-	}
-	if len(names) == 0 {
-		return hint.With(errors.New("there are no saved sources"), `name a provider, as in "kcm sync eks", and add "--save NAME" to keep it`)
-	}
-	run := syncRun{c: c, t: t}
-	in := run.environment()
-	for _, name := range names {
-		s, err := all.Need(name)
-		switch {
-		case err != nil:
-			return err
-		case s.Paused && c.IsSet("source"):
-			return hint.With(fmt.Errorf("source %q is paused", name), `run "kcm source resume %s"`, text.Word(name))
-		case s.Paused:
-			say("source %q is paused", name)
-			continue
-		}
+	run := &syncRun{c: c, t: t}
+	sync, err := source.Saved(all, c.StringSlice("source"), func(s *settings.Source) {
 		s.Prune, s.Adopt = s.Prune || c.Bool("prune"), s.Adopt || c.Bool("adopt")
-		run.jobs = append(run.jobs, source.NewJob(name, s, in))
+	}, run.environment())
+	if err != nil {
+		return err
+	}
+	for _, name := range sync.Paused {
+		say("source %q is paused", name)
 	}
 	if !c.Bool("dry-run") && !c.IsSet("source") {
 		warn(autosync.Note(time.Now()))
 	}
-	return run.do()
+	return run.do(sync)
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -14,13 +13,10 @@ import (
 	"kcm/tui"
 )
 
-// A syncRun takes jobs from discovery to the report.
+// A syncRun shows a sync while it runs, and reports it.
 type syncRun struct {
-	c    *invocation
-	t    *terminal.Terminal
-	jobs []*source.Job
-	// afterwards, if set, runs once what was found has been written.
-	afterwards func() error
+	c *invocation
+	t *terminal.Terminal
 	// pause hides the progress view while something else uses the terminal.
 	pause func() (resume func())
 }
@@ -45,25 +41,39 @@ func (p pausing) Write(b []byte) (int, error) {
 	return os.Stderr.Write(b)
 }
 
-func (r *syncRun) do() error {
+func (r *syncRun) do(sync *source.Sync) error {
 	c := r.c
-	result, found, err := r.discoverAndMerge()
+	sync.Force, sync.DryRun, sync.Background = c.Bool("force"), c.Bool("dry-run"), c.Bool("background")
+	watch := func(discover func(found func(merge.Listing))) {
+		title := "syncing " + text.List(sync.Titles(), 4)
+		_ = tui.Progress(c.Context, os.Stderr, title, func(found func(merge.Listing), pause func() func()) error {
+			r.pause = pause
+			discover(found)
+			return nil // each job keeps its own error
+		})
+	}
+	o, err := sync.Run(c.Context, r.t.Store(), source.Steps{Watch: watch, Write: r.write})
 	if c.Err() != nil {
 		return c.Err()
 	}
-	if err == nil && r.afterwards != nil && found.Answered > 0 {
-		err, r.afterwards = r.afterwards(), nil
+	if o.SavedAs != "" {
+		say(`saved as source %q; a bare "kcm sync" runs it again`, o.SavedAs)
 	}
-	for _, j := range r.jobs {
-		if j.Name != "" && !c.Bool("dry-run") && r.afterwards == nil {
-			warn(j.Record(result.Changes, err))
-		}
-	}
-	sayDiscovery(found)
+	warn(o.Unrecorded)
+	sayDiscovery(o.Report)
 	if err != nil {
 		return err
 	}
-	return r.report(result, found)
+	return r.report(o.Result, o.Report)
+}
+
+func (r *syncRun) write(build func(*merge.Plan) error) (store.Result, error) {
+	return change(r.c, r.t, func(p *merge.Plan) error {
+		if err := build(p); err != nil {
+			return err
+		}
+		return planUse(r.c, r.t, p)
+	})
 }
 
 func (r *syncRun) report(result store.Result, found source.Report) error {
@@ -88,40 +98,6 @@ func (r *syncRun) report(result store.Result, found source.Report) error {
 	return refusals(result.Changes)
 }
 
-func (r *syncRun) discoverAndMerge() (store.Result, source.Report, error) {
-	c, files := r.c, r.t.Store()
-	before, err := files.Read()
-	if err == nil {
-		// A file that cannot take the result is found out before the wait.
-		_, err = files.Contexts()
-	}
-	if err != nil {
-		return store.Result{}, source.Summarise(), err
-	}
-	var titles []string
-	for _, j := range r.jobs {
-		titles = append(titles, cmp.Or(j.Name, j.Provider))
-	}
-	_ = tui.Progress(c.Context, os.Stderr, "syncing "+text.List(titles, 4), func(found func(merge.Listing), pause func() func()) error {
-		r.pause = pause
-		source.Discover(c.Context, r.jobs, found)
-		return nil // each job keeps its own error
-	})
-	report := source.Summarise(r.jobs...)
-	if report.Answered == 0 || c.Err() != nil {
-		return store.Result{}, report, c.Err()
-	}
-	batches := make([]merge.Batch, len(r.jobs))
-	for i, j := range r.jobs {
-		batches[i] = j.Batch()
-		batches[i].Force = c.Bool("force")
-	}
-	result, err := change(c, r.t, func(p *merge.Plan) error {
-		return cmp.Or(p.Sync(before, batches...), planUse(c, r.t, p))
-	})
-	return result, report, err
-}
-
 // sayDiscovery reports all but the clusters. Scopes with one fault share a line.
 func sayDiscovery(r source.Report) {
 	if r.Answered > 0 && r.Clusters+len(r.Skipped)+len(r.Failures)+len(r.Warnings) == 0 {
@@ -144,7 +120,8 @@ func sayDiscovery(r source.Report) {
 	places := map[source.Note][]string{}
 	for _, n := range r.Failures {
 		place := strings.TrimSpace(n.Scope + " " + n.Cluster)
-		if n.Scope, n.Cluster = "", ""; places[n] == nil {
+		n.Scope, n.Cluster = "", ""
+		if places[n] == nil {
 			order = append(order, n)
 		}
 		places[n] = append(places[n], place)

@@ -34,6 +34,7 @@ func runUndo(c *invocation) error {
 		return err
 	}
 	written(c, t, result)
+	warn(liftExclusions(c, t, result.Changes))
 	o := outcomeOf(c, result)
 	for _, r := range restored {
 		verb := "restored"

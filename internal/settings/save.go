@@ -107,6 +107,7 @@ func Exclude(ctx context.Context, name string, globs ...Glob) error {
 			return err
 		}
 		node := sources.Edit(name, yamledit.Mapping)
+		globs = slices.Compact(slices.Sorted(slices.Values(globs)))
 		globs = slices.DeleteFunc(globs, func(g Glob) bool { return slices.Contains(source.Exclude, g) })
 		// A list replaces that of an earlier layer, so it starts as a copy.
 		if node.Get("exclude").Null() {
@@ -115,6 +116,29 @@ func Exclude(ctx context.Context, name string, globs ...Glob) error {
 		list := node.Edit("exclude", yamledit.Sequence)
 		for _, g := range globs {
 			list.Append(yamledit.String(string(g)))
+		}
+		return nil
+	})
+}
+
+// Readmit takes globs out of what a source leaves out.
+func Readmit(ctx context.Context, name string, globs ...Glob) error {
+	return edit(ctx, func(s *Settings, sources *yamledit.Node) error {
+		source, err := s.Need(name)
+		if err != nil {
+			return err
+		}
+		rest := yamledit.New(yamledit.Sequence)
+		for _, g := range source.Exclude {
+			if !slices.Contains(globs, g) {
+				rest.Append(yamledit.String(string(g)))
+			}
+		}
+		// Without the key, the list of an earlier layer would show through.
+		if node := sources.Edit(name, yamledit.Mapping); len(rest.Elements()) == 0 && s.Own(name) == nil {
+			node.Delete("exclude")
+		} else {
+			node.Set("exclude", rest)
 		}
 		return nil
 	})

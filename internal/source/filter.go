@@ -55,7 +55,8 @@ func (f *filter) apply(l merge.Listing) merge.Listing {
 	l.Clusters, l.Skipped, l.Present = nil, nil, slices.Clone(l.Present)
 	for _, skip := range skipped {
 		// Little is known of a skipped cluster, so only its own name can rule it out.
-		if f.exclude.Match(skip.Name, skip.ID) || skip.Err == nil && len(f.include) > 0 && !f.include.Match(skip.Name, skip.ID) {
+		unwanted := skip.Err == nil && len(f.include) > 0 && !f.include.Match(skip.Name, skip.ID)
+		if unwanted || f.exclude.Match(skip.Name, skip.ID, skip.ID+"#") {
 			l.Present = append(l.Present, skip.ID)
 		} else {
 			l.Skipped = append(l.Skipped, skip)
@@ -84,14 +85,6 @@ func (f *filter) wants(c merge.Cluster, name string) bool {
 	}
 	names := []string{cmp.Or(c.Facts["cluster"], c.Name), c.Name, name, c.ID, c.ID + "#" + c.Identity}
 	return (len(f.include) == 0 || f.include.Match(names...)) && !f.exclude.Match(names...)
-}
-
-// Exclusion returns the glob that leaves out one context, whatever it is called.
-func Exclusion(c merge.Context) settings.Glob {
-	if c.Identity == "" {
-		return settings.Glob(pattern.Literal(c.ID))
-	}
-	return settings.Glob(pattern.Literal(c.ID + "#" + c.Identity))
 }
 
 func (f *filter) nameOf(provider string, c merge.Cluster) (string, error) {

@@ -129,8 +129,8 @@ func knownOptions() map[string]settings.Option {
 	return all
 }
 
-// Portable returns s in a form that means the same from any folder and terminal.
-func Portable(s settings.Source, in Environment) (settings.Source, error) {
+// portable returns s in a form that means the same from any folder and terminal.
+func portable(s settings.Source, in Environment) (settings.Source, error) {
 	kind, err := kindOf(s)
 	if err != nil || kind.resolve == nil {
 		return s, err

@@ -34,8 +34,8 @@ type Report struct {
 	FailedScopes int `json:"-"`
 }
 
-// Summarise returns the report of jobs that have run.
-func Summarise(jobs ...*Job) Report {
+// summarise returns the report of jobs that have run.
+func summarise(jobs ...*Job) Report {
 	r := Report{Skipped: []Note{}, Denied: []Note{}, Warnings: []Note{}, Failures: []Note{}}
 	for _, j := range jobs {
 		r.add(j)

@@ -43,10 +43,10 @@ func LastResult(name string) *Result {
 // ForgetResult removes the result of a source that is gone.
 func ForgetResult(name string) { _ = os.Remove(resultPath(name)) }
 
-// Record saves the job's result. changes are those of the whole sync, and failure
+// record saves the job's result. changes are those of the whole sync, and failure
 // is why that could not be written, if so.
-func (j *Job) Record(changes []merge.Change, failure error) error {
-	report := Summarise(j)
+func (j *Job) record(changes []merge.Change, failure error) error {
+	report := summarise(j)
 	r := Result{Version: resultVersion, Time: time.Now().UTC(), Status: "ok", Clusters: report.Clusters}
 	for _, l := range j.Listings {
 		for _, c := range l.Clusters {

@@ -31,7 +31,7 @@ type Job struct {
 	Name string
 	settings.Source
 
-	// Listings and Err are set by [Discover].
+	// Listings and Err are set by discovery.
 	Listings []merge.Listing
 	Err      error
 
@@ -64,8 +64,8 @@ func (j *Job) prepare(in Environment) error {
 	return nil
 }
 
-// Discover runs the jobs in parallel, and calls found with each listing.
-func Discover(ctx context.Context, jobs []*Job, found func(merge.Listing)) {
+// discover runs the jobs in parallel, and calls found with each listing.
+func discover(ctx context.Context, jobs []*Job, found func(merge.Listing)) {
 	var all sync.WaitGroup
 	for _, j := range jobs {
 		if j.Err == nil {
@@ -89,8 +89,8 @@ func (f filtered) Discover(ctx context.Context, found func(merge.Listing)) error
 	})
 }
 
-// Batch returns what the job found, for a plan.
-func (j *Job) Batch() merge.Batch {
+// batch returns what the job found, for a plan.
+func (j *Job) batch() merge.Batch {
 	// A provider that failed as a whole may have been wrong about its scopes too.
 	return merge.Batch{Listings: j.Listings, Prune: j.Prune && j.Err == nil, Adopt: j.Adopt, Alias: j.Alias, UserAlias: j.UserAlias}
 }

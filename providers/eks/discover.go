@@ -89,8 +89,10 @@ func (p *Provider) Discover(ctx context.Context, found func(merge.Listing)) erro
 	switch {
 	case p.SSOSession != "":
 		err = r.walkSession(ctx)
+	case p.AllProfiles && unreadable != nil:
+		err = unreadable
 	case p.AllProfiles:
-		err = cmp.Or(unreadable, r.allProfiles(ctx))
+		err = r.allProfiles(ctx)
 	case len(p.Profiles) > 1:
 		r.profiles(ctx, distinct(p.Profiles))
 	default:

@@ -97,7 +97,7 @@ func launch(kubeconfig string) error {
 	}
 	defer log.Close()
 	// With no terminal, nothing can prompt.
-	cmd := exec.Command(self, "sync", "--cause", "automatic sync")
+	cmd := exec.Command(self, "sync", "--background", "--cause", "automatic sync")
 	if kubeconfig != "" {
 		cmd.Args = append(cmd.Args, "--kubeconfig", kubeconfig)
 	}
