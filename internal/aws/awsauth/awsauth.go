@@ -1,8 +1,9 @@
 // Package awsauth finds AWS credentials: the ambient ones, a profile's, a role's
 // or those of an IAM Identity Center login.
 //
-// The SDK reads the configuration and makes the calls, but the chain of sources
-// is put together here, because the SDK's own breaks these guarantees:
+// The SDK makes the calls. The files are read and the chain of sources is put
+// together here, because the SDK's own breaks these guarantees:
+//   - A file that the AWS CLI accepts gives the identity that the AWS CLI has.
 //   - A named profile gives its own credentials or an error, never another identity's.
 //   - A configured endpoint reaches every client, those inside the chain too.
 //   - Temporary credentials can outlive the process, so a role is assumed once.
@@ -12,19 +13,15 @@ package awsauth
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/logging"
 	"github.com/aws/smithy-go/middleware"
-
-	"kcm/internal/aws/eksentry"
-	"kcm/internal/text/hint"
 )
 
 // A Loader makes identities that share connections and sources. It fetches each
@@ -62,7 +59,6 @@ type Identity struct {
 // Profile returns the identity of a profile. The empty name stands for the
 // ambient credentials. It makes no call.
 func (l *Loader) Profile(ctx context.Context, name string) (*Identity, error) {
-	name = cmp.Or(name, eksentry.AmbientProfile())
 	s, err := loadSettings(ctx, name)
 	if err != nil {
 		return nil, err
@@ -71,12 +67,12 @@ func (l *Loader) Profile(ctx context.Context, name string) (*Identity, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := chain{l, id.Config, s.env}
+	c := chain{ctx, l, id.Config, s}
 	var src *source
 	if name == "" {
-		src, err = c.ambient(s)
+		src, err = c.ambient()
 	} else {
-		src, err = c.profile(&s.profile)
+		src, err = c.profile(name)
 	}
 	if err != nil {
 		return nil, err
@@ -84,38 +80,13 @@ func (l *Loader) Profile(ctx context.Context, name string) (*Identity, error) {
 	return id.with(src), nil
 }
 
-// settings are the AWS variables and one profile.
-type settings struct {
-	env     config.EnvConfig
-	profile config.SharedConfig
-	// broken says why the profile could not be read, when nobody named it.
-	broken error
-}
-
-func loadSettings(ctx context.Context, name string) (s settings, err error) {
-	if s.env, err = config.NewEnvConfig(); err != nil {
-		return s, hint.With(fmt.Errorf("an AWS variable is not valid: %w", err), "correct it, or unset it")
-	}
-	s.profile, err = loadProfile(ctx, cmp.Or(name, s.env.SharedConfigProfile, "default"))
-	if name != "" {
-		return s, err
-	}
-	if !errors.Is(err, errNoProfile) {
-		s.broken = err
-	}
-	return s, nil
-}
-
 // anonymous returns an identity that has settings and no credentials yet.
 func (l *Loader) anonymous(s settings) (*Identity, error) {
-	client, err := l.httpClient(cmp.Or(s.env.CustomCABundle, s.profile.CustomCABundle))
-	if err != nil {
-		return nil, err
-	}
+	client := l.httpClient(cmp.Or(s.env.CustomCABundle, s.profile.CustomCABundle, os.Getenv("REQUESTS_CA_BUNDLE")))
 	retryer := newRetryer(cmp.Or(s.env.RetryMaxAttempts, s.profile.RetryMaxAttempts))
 	id := &Identity{loader: l, Region: cmp.Or(s.env.Region, s.profile.Region)}
 	id.Config = aws.Config{
-		Region:     cmp.Or(id.Region, l.Region, PartitionOf(ssoRegion(&s.profile)).Home),
+		Region:     cmp.Or(id.Region, l.Region, PartitionOf(s.profile.SSORegion).Home),
 		HTTPClient: client,
 		Retryer:    func() aws.Retryer { return retryer },
 		APIOptions: []func(*middleware.Stack) error{l.waitWhenThrottled},

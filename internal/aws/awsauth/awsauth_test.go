@@ -204,15 +204,18 @@ func TestBadConfigurationIsExplained(t *testing.T) {
 	}
 	for phrase, config := range map[string]string{
 		`there is no AWS profile "p"`: "[p]\nregion = eu-west-1\n",
-		"partial credentials":         "[profile p]\naws_secret_access_key = " + hidden + "\n",
+		"needs aws_access_key_id and": "[profile p]\naws_access_key_id = " + hidden + "\n",
 		"nowhere":                     "[profile p]\nrole_arn = " + roleARN + "\nsource_profile = nowhere\n",
 		"is not valid":                "[profile p]\nrole_arn = " + roleARN + "\nsource_profile = q\n[profile q]\nrole_arn = " + roleARN + "\nsource_profile = p\n",
 		"credential_source must be":   "[profile p]\nrole_arn = " + roleARN + "\ncredential_source = Moon\n",
-		"sso_role_name":               "[profile p]\nsso_session = corp\n" + standin.SSOConfig("corp"),
-		"CA bundle":                   "[profile p]\nca_bundle = no-such-file\n",
+		"sso_role_name":               "[profile p]\nsso_session = corp\nsso_account_id = 1\n" + standin.SSOConfig("corp"),
+		"line 2 is neither":           "[profile p]\n" + hidden + "\n",
+		"line 3 repeats a key":        "[profile p]\nkey = 1\nKEY = " + hidden + "\n",
+		"no shell reads the line":     "[profile p]\ncredential_process = TOKEN=" + hidden + " env\n",
+		"quote is not closed":         "[profile p]\ncredential_process = echo '" + hidden + "\n",
 		"web identity token":          "[profile p]\nrole_arn = " + roleARN + "\nweb_identity_token_file = no-such-file\n",
 		"did not print credentials":   "[profile p]\ncredential_process = echo " + hidden + "\n",
-		"exit status 3":               "[profile p]\ncredential_process = exit 3\n",
+		"exit status 3":               "[profile p]\ncredential_process = sh -c 'exit 3'\n",
 		"aws login --profile p":       "[profile p]\nlogin_session = arn:aws:iam::" + other + ":user/me\n",
 	} {
 		t.Run(phrase, func(t *testing.T) { fails(t, setUp(t, config), &awsauth.Loader{}, "p", phrase) })

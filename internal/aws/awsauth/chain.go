@@ -5,52 +5,89 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"maps"
 	"os"
-	"os/exec"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/config"
-	"github.com/aws/aws-sdk-go-v2/credentials/logincreds"
-	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
-	"github.com/aws/aws-sdk-go-v2/service/signin"
 
-	"kcm/internal/aws/credcache"
+	"kcm/internal/host/trace"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
 )
 
-var errNoSource = errors.New("has no credentials")
-
-// A chain picks sources in the order that the SDK does.
+// A chain picks sources in the order that the AWS CLI does. It lives for one call
+// of [Loader.Profile], and uses that call's context only to trace its choices.
 type chain struct {
+	ctx    context.Context
 	loader *Loader
 	config aws.Config
-	env    config.EnvConfig
+	settings
 }
 
-func (c chain) ambient(s settings) (*source, error) {
-	switch {
-	case c.env.Credentials.HasKeys():
-		return c.exported()
-	case c.env.WebIdentityTokenFilePath != "" && c.env.RoleARN == "":
-		return nil, hint.With(errors.New("AWS_WEB_IDENTITY_TOKEN_FILE is set without AWS_ROLE_ARN"), "set both, or neither")
-	case c.env.WebIdentityTokenFilePath != "":
-		return c.webIdentity(c.env.WebIdentityTokenFilePath, role{arn: c.env.RoleARN, session: c.env.RoleSessionName}), nil
-	case os.Getenv("AWS_ACCESS_KEY_ID") != "":
-		return nil, hint.With(errors.New("AWS_ACCESS_KEY_ID is set without AWS_SECRET_ACCESS_KEY"), "set both, or neither")
-	case s.broken != nil:
-		return nil, s.broken
+// A candidate is a place that may hold credentials.
+type candidate struct {
+	present bool
+	// what names the settings that make it present.
+	what string
+	open func() (*source, error)
+}
+
+// first opens the first candidate that is present. It does not try the next if that
+// fails, which would be another identity.
+func (c chain) first(subject string, candidates []candidate) (*source, error) {
+	candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return !c.present })
+	if len(candidates) == 0 {
+		return nil, hint.With(fmt.Errorf("%s has no credentials", subject),
+			"give it keys, an Identity Center role, or a role_arn with a source_profile or credential_source; "+
+				"to use the machine's own role, name no profile")
 	}
-	src, err := c.profile(&s.profile)
-	switch {
-	case !errors.Is(err, errNoSource) || s.profile.RoleARN != "":
-		return src, err
-	case c.env.ContainerCredentialsRelativePath+c.env.ContainerCredentialsEndpoint != "":
-		return c.container()
+	trace.Printf(c.ctx, "credentials of %s: chose %s", subject, candidates[0].what)
+	for _, other := range candidates[1:] {
+		trace.Printf(c.ctx, "credentials of %s: passed over %s, which the AWS CLI ranks lower", subject, other.what)
 	}
-	return c.instance(noCredentials), nil
+	return candidates[0].open()
+}
+
+// ambient is the chain for a caller that names no profile.
+func (c chain) ambient() (*source, error) {
+	name, named := c.settings.profile.Profile, c.env.SharedConfigProfile != ""
+	// The variables of a web identity are laid over the profile's keys one by one.
+	web := overlay(c.catalogue.profiles[name], nil)
+	for key, variable := range map[string]string{
+		"web_identity_token_file": "AWS_WEB_IDENTITY_TOKEN_FILE", "role_arn": "AWS_ROLE_ARN", "role_session_name": "AWS_ROLE_SESSION_NAME",
+	} {
+		if value := os.Getenv(variable); value != "" {
+			web[key] = value
+		}
+	}
+	broken := func() (*source, error) { return nil, c.broken }
+	// A pod's web identity must work under a home folder that its user cannot read.
+	closed := errors.Is(c.broken, fs.ErrPermission)
+	candidates := []candidate{
+		{os.Getenv("AWS_ACCESS_KEY_ID") != "", "the keys in AWS_ACCESS_KEY_ID", exportedKeys},
+		{c.broken != nil && !closed, "the AWS files, which have a fault", broken},
+		c.roleOf(name, nil),
+		c.webIdentityOf(web),
+		{closed, "the AWS files, which cannot be read", broken},
+	}
+	candidates = append(candidates, c.storedIn(name)...)
+	if named {
+		trace.Printf(c.ctx, "AWS_PROFILE or AWS_DEFAULT_PROFILE selects profile %q", name)
+		return c.first(fmt.Sprintf("profile %q", name), candidates)
+	}
+	candidates = append(candidates, legacyKeys()...)
+	candidates = append(candidates, candidate{c.inContainer(), "the container's role", c.container})
+	if !slices.ContainsFunc(candidates, func(c candidate) bool { return c.present }) {
+		trace.Printf(c.ctx, "no variable or file gives credentials: trying this machine's role")
+		return c.instance(noCredentials), nil
+	}
+	return c.first("this shell and its default profile", candidates)
 }
 
 func noCredentials() error {
@@ -65,137 +102,148 @@ func noCredentials() error {
 	return hint.With(err, `export AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or set up a profile ("aws configure") and name it with --profile`)
 }
 
-func (c chain) profile(p *config.SharedConfig) (*source, error) {
-	r := role{arn: p.RoleARN, session: p.RoleSessionName, externalID: p.ExternalID, mfaSerial: p.MFASerial, duration: aws.ToDuration(p.RoleDurationSeconds)}
-	var src *source
-	var err error
-	switch {
-	case p.Source != nil:
-		src, err = c.profile(p.Source)
-	case p.Credentials.HasKeys():
-		src = static(fmt.Sprintf("the keys of profile %q", p.Profile), p.Credentials)
-	case p.CredentialSource != "":
-		src, err = c.named(p)
-	case p.WebIdentityTokenFile != "":
-		return c.webIdentity(p.WebIdentityTokenFile, r), nil
-	case p.SSOSessionName+p.SSOStartURL+p.SSOAccountID != "":
-		src, err = c.sso(p)
-	case p.LoginSession != "":
-		src, err = c.consoleLogin(p)
-	case p.CredentialProcess != "":
-		src = c.process(p)
-	default:
-		err = hint.With(fmt.Errorf("profile %q %w", p.Profile, errNoSource),
-			"give it keys, an Identity Center role, or a role_arn with a source_profile or credential_source; to use the machine's own role, name no profile")
+// profile is the chain of a named profile. children are the profiles that led to it
+// through source_profile.
+func (c chain) profile(name string, children ...string) (*source, error) {
+	keys := c.catalogue.profiles[name]
+	role := c.roleOf(name, children)
+	// A source's own keys come before its role. That lets a profile be its own source.
+	if len(children) > 0 && keys.hasKeys() {
+		role.present = false
 	}
-	if err != nil || r.arn == "" {
-		return src, err
-	}
-	return c.loader.assume(c.config, src, r), nil
+	candidates := append([]candidate{role, c.webIdentityOf(keys)}, c.storedIn(name)...)
+	return c.first(fmt.Sprintf("profile %q", name), candidates)
 }
 
-// named returns the source that credential_source names.
-func (c chain) named(p *config.SharedConfig) (*source, error) {
-	missing := func(what string) error {
-		return hint.With(fmt.Errorf("profile %q takes its credentials from %s", p.Profile, what), "check its credential_source")
+// storedIn lists the sources of a profile that need no other credentials.
+func (c chain) storedIn(name string) []candidate {
+	keys, inConfig, inCredentials := c.catalogue.profiles[name], c.catalogue.inConfig[name], c.catalogue.inCredentials[name]
+	configFile, credentialsFile := Files()
+	return []candidate{
+		{
+			keys.has("sso_account_id") || keys.has("sso_role_name"), "the Identity Center role in sso_role_name",
+			func() (*source, error) { return c.sso(name) },
+		},
+		{
+			inCredentials.has("aws_access_key_id"), "the keys in " + credentialsFile,
+			func() (*source, error) { return profileKeys(name, inCredentials) },
+		},
+		{
+			keys.has("login_session"), `the "aws login" session in login_session`,
+			func() (*source, error) { return c.consoleLogin(name, keys["login_session"]), nil },
+		},
+		{
+			keys.has("credential_process"), "credential_process",
+			func() (*source, error) { return c.process(name, keys["credential_process"]) },
+		},
+		{
+			inConfig.has("aws_access_key_id"), "the keys in " + configFile,
+			func() (*source, error) { return profileKeys(name, inConfig) },
+		},
 	}
-	switch p.CredentialSource {
+}
+
+func (c chain) webIdentityOf(keys section) candidate {
+	file := keys["web_identity_token_file"]
+	return candidate{file != "", "the web identity token in " + file, func() (*source, error) {
+		if keys["role_arn"] == "" {
+			return nil, hint.With(fmt.Errorf("the web identity token in %s has no role", file),
+				"set AWS_ROLE_ARN beside AWS_WEB_IDENTITY_TOKEN_FILE, or role_arn beside web_identity_token_file")
+		}
+		return c.webIdentity(file, role{arn: keys["role_arn"], session: keys["role_session_name"]}), nil
+	}}
+}
+
+func (c chain) roleOf(name string, children []string) candidate {
+	keys := c.catalogue.profiles[name]
+	r := role{
+		arn: keys["role_arn"], session: keys["role_session_name"],
+		externalID: keys["external_id"], mfaSerial: keys["mfa_serial"],
+	}
+	if seconds, err := strconv.Atoi(keys["duration_seconds"]); err == nil {
+		r.duration = time.Duration(seconds) * time.Second
+	}
+	what := fmt.Sprintf("role_arn %s, assumed with %q", r.arn, cmp.Or(keys["source_profile"], keys["credential_source"]))
+	return candidate{keys.assumesRole(), what, func() (*source, error) {
+		if r.arn == "" || strings.ContainsFunc(r.arn, unicode.IsSpace) {
+			return nil, misconfigured(name, "its role_arn is %q", r.arn)
+		}
+		parent, err := c.parentOf(name, children)
+		if err != nil {
+			return nil, err
+		}
+		return c.loader.assume(c.config, parent, r), nil
+	}}
+}
+
+// parentOf returns the source that assumes a profile's role.
+func (c chain) parentOf(name string, children []string) (*source, error) {
+	keys := c.catalogue.profiles[name]
+	switch parent := keys["source_profile"]; {
+	case keys.has("source_profile") && keys.has("credential_source"):
+		return nil, misconfigured(name, "it has both source_profile and credential_source")
+	case keys.has("credential_source"):
+		return c.credentialSource(name, keys["credential_source"])
+	case !keys.has("source_profile"):
+		return nil, misconfigured(name, "its role_arn needs a source_profile or a credential_source")
+	case c.catalogue.profiles[parent] == nil:
+		return nil, misconfigured(name, "its source_profile %q does not exist", parent)
+	case parent == name && !keys.hasKeys():
+		return nil, misconfigured(name, "it is its own source_profile, and has no keys")
+	case parent != name && slices.Contains(children, parent):
+		return nil, misconfigured(name, "its source_profile %q leads back to it", parent)
+	default:
+		return c.profile(parent, append(children, name)...)
+	}
+}
+
+// credentialSource returns the source that credential_source names.
+func (c chain) credentialSource(profile, kind string) (*source, error) {
+	missing := func(what string) error {
+		return hint.With(fmt.Errorf("profile %q takes its credentials from %s", profile, what), "check its credential_source")
+	}
+	switch kind {
 	case "Environment":
-		if !c.env.Credentials.HasKeys() {
+		if os.Getenv("AWS_ACCESS_KEY_ID") == "" {
 			return nil, missing("the environment, which holds no keys")
 		}
-		return c.exported()
+		return exportedKeys()
 	case "EcsContainer":
-		if c.env.ContainerCredentialsRelativePath+c.env.ContainerCredentialsEndpoint == "" {
+		if !c.inContainer() {
 			return nil, missing("a container, and this is none")
 		}
 		return c.container()
 	case "Ec2InstanceMetadata":
 		return c.instance(func() error { return missing("EC2 instance metadata, which gave none") }), nil
 	}
-	return nil, misconfigured(p.Profile, "credential_source must be Environment, EcsContainer or Ec2InstanceMetadata")
+	return nil, misconfigured(profile, "credential_source must be Environment, EcsContainer or Ec2InstanceMetadata")
 }
 
-func (c chain) exported() (*source, error) {
-	keys := c.env.Credentials
-	// The AWS CLI and aws-vault export these beside temporary keys.
-	expires, err := time.Parse(time.RFC3339, cmp.Or(os.Getenv("AWS_CREDENTIAL_EXPIRATION"), os.Getenv("AWS_SESSION_EXPIRATION")))
-	if err == nil && keys.SessionToken != "" {
-		keys.CanExpire, keys.Expires = true, expires
-	}
-	if keys.Expired() {
-		return nil, hint.With(fmt.Errorf("the exported AWS keys expired at %s", expires.Format(time.RFC3339)), "export new ones, or unset them and use a profile")
-	}
-	return static("the exported AWS keys", keys), nil
+func (c chain) inContainer() bool {
+	return c.env.ContainerCredentialsRelativePath+c.env.ContainerCredentialsEndpoint != ""
 }
 
-func static(label string, keys aws.Credentials) *source {
-	return &source{
-		name: credcache.Digest("keys", keys.AccessKeyID, keys.SecretAccessKey, keys.SessionToken), label: label,
-		fetch: func(context.Context) (aws.Credentials, error) { return keys, nil },
-	}
-}
-
-// process is never kept on disk: only running the program tells whose keys it gives.
-func (c chain) process(p *config.SharedConfig) *source {
-	label := fmt.Sprintf("the credential_process of profile %q", p.Profile)
-	return c.loader.share(&source{
-		name: credcache.Digest("process", p.CredentialProcess), label: label, opaque: true,
-		fetch: func(ctx context.Context) (aws.Credentials, error) {
-			keys, err := processcreds.NewProvider(p.CredentialProcess).Retrieve(ctx)
-			// The SDK's own error quotes the program's output.
-			fault := "did not print credentials as JSON with Version, AccessKeyId and SecretAccessKey"
-			exit, exited := errors.AsType[*exec.ExitError](err)
-			switch {
-			case err == nil && !keys.Expired():
-				return keys, nil
-			case ctx.Err() != nil:
-				return keys, ctx.Err()
-			case err == nil:
-				fault = "gave credentials that have expired"
-			case exited && strings.Contains(err.Error(), "timed out"):
-				fault = "did not finish within a minute"
-			case exited:
-				fault = "ended with " + exit.String()
+func (c chain) sso(name string) (*source, error) {
+	keys := c.catalogue.profiles[name]
+	if keys.has("sso_session") {
+		shared := c.catalogue.sessions[keys["sso_session"]]
+		if shared == nil {
+			return nil, misconfigured(name, "its sso_session %q does not exist", keys["sso_session"])
+		}
+		for _, key := range slices.Sorted(maps.Keys(shared)) {
+			if keys.has(key) && keys[key] != shared[key] {
+				return nil, misconfigured(name, "its %s differs from that of its sso_session", key)
 			}
-			return keys, hint.With(fmt.Errorf("%s %s", label, fault), "run that command by hand to see why")
-		},
-	})
-}
-
-// consoleLogin serves a profile that "aws login" made.
-func (c chain) consoleLogin(p *config.SharedConfig) (*source, error) {
-	path, err := logincreds.StandardCachedTokenFilepath(p.LoginSession, os.Getenv("AWS_LOGIN_CACHE_DIRECTORY"))
+		}
+		keys = overlay(keys, shared)
+	}
+	if keys["sso_account_id"] == "" || keys["sso_role_name"] == "" {
+		return nil, misconfigured(name, "it needs both sso_account_id and sso_role_name")
+	}
+	login := c.catalogue.loginOf(name)
+	session, err := c.loader.profileSession(&login, c.config)
 	if err != nil {
 		return nil, err
 	}
-	label := fmt.Sprintf("the login of profile %q", p.Profile)
-	name := credcache.Digest("login", path)
-	return c.loader.share(&source{
-		name: name, label: label, files: []string{path},
-		fetch: func(ctx context.Context) (aws.Credentials, error) {
-			// A refresh token works once, and the SDK refreshes without a lock.
-			release, err := credcache.Lock(ctx, name)
-			if err != nil {
-				return aws.Credentials{}, err
-			}
-			defer release()
-			keys, err := logincreds.New(signin.NewFromConfig(c.config), path, func(o *logincreds.Options) { o.RestrictPermissions = true }).Retrieve(ctx)
-			if err != nil {
-				err = hint.With(fmt.Errorf("cannot use %s: %w", label, Explain(err)), `run "aws login --profile %s"`, text.Safe(text.Word(p.Profile)))
-			}
-			return keys, err
-		},
-	}), nil
-}
-
-func (c chain) sso(p *config.SharedConfig) (*source, error) {
-	session, err := c.loader.profileSession(p, c.config)
-	if err != nil {
-		return nil, err
-	}
-	if p.SSOAccountID == "" || p.SSORoleName == "" {
-		return nil, misconfigured(p.Profile, "it needs both sso_account_id and sso_role_name")
-	}
-	return session.source(p.SSOAccountID, p.SSORoleName), nil
+	return session.source(keys["sso_account_id"], keys["sso_role_name"]), nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 
 	"kcm/internal/aws/credcache"
+	"kcm/internal/host/trace"
 	"kcm/internal/text/hint"
 	"kcm/internal/text/secret"
 )
@@ -34,12 +35,15 @@ func (c chain) instance(absent func() error) *source {
 		fetch: func(ctx context.Context) (aws.Credentials, error) {
 			cfg := c.config
 			cfg.HTTPClient, cfg.Retryer = nil, func() aws.Retryer { return aws.NopRetryer{} }
+			start := time.Now()
 			limited, cancel := context.WithTimeout(ctx, instanceTimeout)
 			defer cancel()
 			keys, err := ec2rolecreds.New(func(o *ec2rolecreds.Options) { o.Client = imds.NewFromConfig(cfg) }).Retrieve(limited)
+			result := "gave credentials"
 			if err != nil && ctx.Err() == nil {
-				err = absent()
+				result, err = clean(err.Error()), absent()
 			}
+			trace.Done(ctx, start, "EC2 instance metadata", result)
 			return keys, err
 		},
 	})

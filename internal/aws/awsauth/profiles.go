@@ -2,17 +2,11 @@ package awsauth
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/aws/aws-sdk-go-v2/config"
 
 	"kcm/internal/aws/eksentry"
 	"kcm/internal/host/xdg"
@@ -20,120 +14,104 @@ import (
 	"kcm/internal/text/hint"
 )
 
-var errNoProfile = errors.New("there is no AWS profile")
-
 // Files returns the paths of the AWS config and credentials files.
 func Files() (configFile, credentialsFile string) {
 	a, dir := eksentry.Access{}.WithEnvironment(), filepath.Join(xdg.Home(), ".aws")
 	return cmp.Or(a.ConfigFile, filepath.Join(dir, "config")), cmp.Or(a.CredentialsFile, filepath.Join(dir, "credentials"))
 }
 
-func loadProfile(ctx context.Context, name string) (config.SharedConfig, error) {
-	configFile, credentialsFile := Files()
-	load := func(name string) (config.SharedConfig, error) {
-		return config.LoadSharedConfigProfile(ctx, name, func(o *config.LoadSharedConfigOptions) {
-			o.ConfigFiles, o.CredentialsFiles = []string{configFile}, []string{credentialsFile}
-		})
-	}
-	p, err := load(name)
-	if err == nil {
-		return p, nil
-	}
-	// The SDK takes a file that it cannot read for an empty one.
-	catalogue, unreadable := ReadCatalogue()
-	if unreadable != nil {
-		return p, unreadable
-	}
-	if _, listed := catalogue.profiles[name]; !listed {
-		err = fmt.Errorf("%w %q in %s or %s", errNoProfile, name, configFile, credentialsFile)
-		if near := text.Nearest(name, slices.Sorted(maps.Keys(catalogue.profiles))); near != "" {
-			return p, hint.With(err, "the nearest is %q", near)
-		}
-		return p, hint.With(err, "add a section [profile %s] to the first, or check --profile, AWS_PROFILE and AWS_CONFIG_FILE", text.Safe(name))
-	}
-	// The AWS CLI quotes a name that holds a space, and the SDK keeps the quotes.
-	for _, quote := range []string{`"`, `'`} {
-		if quoted, err := load(quote + name + quote); err == nil {
-			quoted.Profile = name
-			return quoted, nil
-		}
-	}
-	return p, misconfigured(name, clean(strings.Join(strings.Fields(err.Error()), " ")))
+// A Catalogue is the content of [Files], read by the AWS CLI's rules.
+type Catalogue struct {
+	// inConfig and inCredentials are the profiles of each file. In profiles, a key
+	// of the credentials file hides the same key of the config file.
+	inConfig, inCredentials, profiles map[string]section
+	sessions, services                map[string]section
 }
-
-func misconfigured(profile, fault string) error {
-	configFile, credentialsFile := Files()
-	return hint.With(fmt.Errorf("profile %q is not valid: %s", profile, fault), "correct it in %s or %s", configFile, credentialsFile)
-}
-
-// A section is the keys under one heading.
-type section map[string]string
-
-// A Catalogue lists the profiles and Identity Center sessions, which the SDK
-// cannot do.
-type Catalogue struct{ profiles, sessions map[string]section }
 
 // ReadCatalogue reads [Files].
 func ReadCatalogue() (Catalogue, error) {
-	c := Catalogue{map[string]section{}, map[string]section{}}
-	open := func(sections map[string]section, name string) section {
-		if name = unquote(strings.TrimSpace(name)); sections[name] == nil {
-			sections[name] = section{}
+	configFile, credentialsFile := Files()
+	config, err := readINI(configFile)
+	if err != nil {
+		return Catalogue{}, err
+	}
+	credentials, err := readINI(credentialsFile)
+	if err != nil {
+		return Catalogue{}, err
+	}
+	c := Catalogue{
+		inConfig: named(config, "profile"), inCredentials: map[string]section{},
+		sessions: named(config, "sso-session"), services: named(config, "services"),
+	}
+	c.profiles = maps.Clone(c.inConfig)
+	for _, s := range credentials {
+		c.inCredentials[s.heading] = s.keys
+		c.profiles[s.heading] = overlay(c.inConfig[s.heading], s.keys)
+	}
+	return c, nil
+}
+
+// named returns the sections whose heading is a kind and one word, which may be
+// quoted. Of two spellings of a name, the later one replaces the earlier.
+func named(sections []headed, kind string) map[string]section {
+	byName := map[string]section{}
+	for _, s := range sections {
+		if kind == "profile" && s.heading == "default" {
+			byName["default"] = s.keys
+		} else if strings.HasPrefix(s.heading, kind) {
+			if words, _ := splitWords(s.heading); len(words) == 2 {
+				byName[words[1]] = s.keys
+			}
 		}
-		return sections[name]
+	}
+	return byName
+}
+
+// check reports a profile that does not exist.
+func (c Catalogue) check(name string) error {
+	if c.profiles[name] != nil {
+		return nil
 	}
 	configFile, credentialsFile := Files()
-	err := scan(configFile, func(heading string) section {
-		switch kind, name, _ := strings.Cut(heading, " "); {
-		case heading == "default":
-			return open(c.profiles, heading)
-		case kind == "profile" && name != "":
-			return open(c.profiles, name)
-		case kind == "sso-session" && name != "":
-			return open(c.sessions, name)
-		}
-		return nil
-	})
-	return c, cmp.Or(err, scan(credentialsFile, func(heading string) section {
-		if heading == "" || strings.HasPrefix(heading, "profile ") {
-			return nil
-		}
-		return open(c.profiles, heading)
-	}))
+	err := fmt.Errorf("there is no AWS profile %q in %s or %s", name, configFile, credentialsFile)
+	if near := text.Nearest(name, slices.Sorted(maps.Keys(c.profiles))); near != "" {
+		return hint.With(err, "the nearest is %q", near)
+	}
+	return hint.With(err, "add a section [profile %s] to the first, or check --profile, AWS_PROFILE and AWS_CONFIG_FILE",
+		text.Safe(text.Word(name)))
 }
 
-// scan fills the section that open returns for each heading.
-func scan(path string, open func(heading string) section) error {
-	data, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return hint.With(fmt.Errorf("cannot read the AWS configuration: %w", err), "check the file's permissions, AWS_CONFIG_FILE and AWS_SHARED_CREDENTIALS_FILE")
-	}
-	var current section
-	for line := range strings.Lines(string(data)) {
-		line = " " + strings.ReplaceAll(line, "\t", " ")
-		line, _, _ = strings.Cut(line, " #")
-		line, _, _ = strings.Cut(line, " ;")
-		line = strings.TrimSpace(line)
-		if heading, _, closed := strings.Cut(line, "]"); closed && line[0] == '[' {
-			current = open(strings.TrimSpace(heading[1:]))
-		} else if i := strings.IndexAny(line, "=:"); i > 0 && current != nil {
-			current[strings.ToLower(strings.TrimSpace(line[:i]))] = unquote(strings.TrimSpace(line[i+1:]))
-		}
-	}
-	return nil
+func misconfigured(profile, fault string, args ...any) error {
+	configFile, credentialsFile := Files()
+	err := fmt.Errorf("profile %q is not valid: %s", profile, fmt.Sprintf(fault, args...))
+	return hint.With(err, "correct it in %s or %s", configFile, credentialsFile)
 }
 
-func unquote(s string) string {
-	if len(s) > 1 && (s[0] == '"' || s[0] == '\'') && s[len(s)-1] == s[0] {
-		return s[1 : len(s)-1]
+// assumesRole reports whether a profile's role is assumed with other credentials,
+// and not with a web identity.
+func (s section) assumesRole() bool { return s.has("role_arn") && !s.has("web_identity_token_file") }
+
+func (s section) hasKeys() bool { return s.has("aws_access_key_id") || s.has("aws_secret_access_key") }
+
+// origin follows source_profile to the profile whose own credentials begin the chain.
+func (c Catalogue) origin(name string) string {
+	for range len(c.profiles) {
+		p := c.profiles[name]
+		if !p.assumesRole() || !p.has("source_profile") {
+			break
+		}
+		if name = p["source_profile"]; c.profiles[name].hasKeys() {
+			break
+		}
 	}
-	return s
+	return name
 }
 
 func (c Catalogue) where(matches func(section) bool) []string {
 	var names []string
 	for name, p := range c.profiles {
-		if matches(p) {
+		// A heading in the config file's form is a slip in the credentials file.
+		if matches(p) && !strings.HasPrefix(name, "profile ") {
 			names = append(names, name)
 		}
 	}
@@ -153,7 +131,7 @@ func (c Catalogue) SameAs(a eksentry.Access, account string) []string {
 	return c.where(func(p section) bool {
 		if a.SSOSession != "" {
 			return p["sso_session"] == a.SSOSession && p["sso_account_id"] == account && p["sso_role_name"] == a.SSORole &&
-				p["role_arn"]+p["aws_access_key_id"] == ""
+				!p.has("role_arn")
 		}
 		return a.RoleARN != "" && p["role_arn"] == a.RoleARN && p["source_profile"] == cmp.Or(a.Profile, "default") &&
 			p["mfa_serial"]+p["external_id"]+p["role_session_name"] == ""

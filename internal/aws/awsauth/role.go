@@ -83,7 +83,7 @@ func (c chain) webIdentity(tokenFile string, r role) *source {
 					"check AWS_WEB_IDENTITY_TOKEN_FILE, or web_identity_token_file in the profile")
 			}
 			out, err := sts.NewFromConfig(c.config).AssumeRoleWithWebIdentity(ctx, &sts.AssumeRoleWithWebIdentityInput{
-				RoleArn: &r.arn, RoleSessionName: r.sessionName(), DurationSeconds: r.seconds(),
+				RoleArn: &r.arn, RoleSessionName: r.sessionName(),
 				WebIdentityToken: aws.String(strings.TrimSpace(string(token))),
 			})
 			if err != nil {

@@ -88,7 +88,7 @@ func (l *Loader) SessionOf(ctx context.Context, profile string) (*Session, error
 	if err != nil {
 		return nil, err
 	}
-	switch p := origin(&s.profile); {
+	switch p := &s.profile; {
 	case p.SSOSessionName != "":
 		return l.Session(ctx, p.SSOSessionName)
 	case p.SSOStartURL != "":
@@ -117,30 +117,11 @@ func (l *Loader) SessionOf(ctx context.Context, profile string) (*Session, error
 
 func (c Catalogue) sessionNames() []string { return slices.Sorted(maps.Keys(c.sessions)) }
 
-// origin follows source_profile to its end.
-func origin(p *config.SharedConfig) *config.SharedConfig {
-	for p.Source != nil {
-		p = p.Source
-	}
-	return p
-}
-
-func ssoRegion(p *config.SharedConfig) string {
-	if p = origin(p); p.SSOSession != nil {
-		return p.SSOSession.SSORegion
-	}
-	return p.SSORegion
-}
-
 func (l *Loader) profileSession(p *config.SharedConfig, cfg aws.Config) (*Session, error) {
-	startURL := p.SSOStartURL
-	if p.SSOSession != nil {
-		startURL = p.SSOSession.SSOStartURL
-	}
-	if startURL == "" || ssoRegion(p) == "" {
+	if p.SSOStartURL == "" || p.SSORegion == "" {
 		return nil, misconfigured(p.Profile, "it needs an sso_session that has sso_start_url and sso_region")
 	}
-	s := l.newSession(p.SSOSessionName, startURL, ssoRegion(p), cfg)
+	s := l.newSession(p.SSOSessionName, p.SSOStartURL, p.SSORegion, cfg)
 	s.profile = p.Profile
 	return s, nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"kcm/internal/aws/credcache"
+	"kcm/internal/host/trace"
 )
 
 // Credentials from disk are used while they have this long to live.
@@ -38,6 +39,9 @@ type source struct {
 
 // A sourceError is already explained, whatever the SDK wraps around it.
 type sourceError struct{ error }
+
+// RetryableError tells the SDK that another attempt would end the same way.
+func (sourceError) RetryableError() bool { return false }
 
 func (e sourceError) Unwrap() error { return e.error }
 
@@ -106,6 +110,7 @@ func (s *source) throughDisk(ctx context.Context) (aws.Credentials, error) {
 		return k.Credentials, ok && k.Stamp == stamp() && k.Credentials.HasKeys() && time.Until(k.Credentials.Expires) > leastLife
 	}
 	if value, ok := load(); ok {
+		trace.Printf(ctx, "%s: a saved session is valid until %s", s.label, timestamp(value.Expires))
 		return value, nil
 	}
 	release, err := credcache.Lock(ctx, s.name)

@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -22,8 +21,8 @@ import (
 	"kcm/internal/text/hint"
 )
 
-// A login is refreshed when it has less than this to live.
-const refreshAhead = 5 * time.Minute
+// A login is refreshed when it has less than this to live, as the AWS CLI does.
+const refreshAhead = 15 * time.Minute
 
 // An ssoToken is a file in the AWS CLI's cache of logins.
 type ssoToken struct {
@@ -38,13 +37,6 @@ type ssoToken struct {
 }
 
 func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
-
-// parseTimestamp gives the zero time for text that is not a time.
-func parseTimestamp(s string) time.Time {
-	// Early versions of the AWS CLI wrote "UTC" for "Z".
-	t, _ := time.Parse(time.RFC3339, strings.Replace(s, "UTC", "Z", 1))
-	return t
-}
 
 // lasts reports whether the token is good for d more.
 func (t ssoToken) lasts(d time.Duration) bool {

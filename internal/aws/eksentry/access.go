@@ -58,19 +58,17 @@ func (a Access) WithEnvironment() Access {
 }
 
 // AmbientProfile returns the profile that the environment selects, or "" if it
-// selects none or holds credentials, which the SDK and the AWS CLI prefer.
+// selects none or holds credentials, which may come before the profile's.
 func AmbientProfile() string {
-	keys := cmp.Or(os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_ACCESS_KEY")) != "" &&
-		cmp.Or(os.Getenv("AWS_SECRET_ACCESS_KEY"), os.Getenv("AWS_SECRET_KEY")) != ""
-	if keys || os.Getenv("AWS_WEB_IDENTITY_TOKEN_FILE") != "" {
+	if os.Getenv("AWS_ACCESS_KEY_ID") != "" || os.Getenv("AWS_WEB_IDENTITY_TOKEN_FILE") != "" {
 		return ""
 	}
 	return cmp.Or(os.Getenv("AWS_PROFILE"), os.Getenv("AWS_DEFAULT_PROFILE"))
 }
 
-// absolute expands "~", as the AWS CLI does.
+// absolute expands "~" and variables, as the AWS CLI does.
 func absolute(path string) string {
-	path = xdg.ExpandHome(path)
+	path = xdg.Expand(path)
 	if abs, err := filepath.Abs(path); err == nil && path != "" {
 		return abs
 	}

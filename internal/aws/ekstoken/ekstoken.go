@@ -116,7 +116,8 @@ func sign(ctx context.Context, id *awsauth.Identity, cluster, region string) (wa
 		return warm.Token{}, err
 	}
 	expires := time.Now().Add(warm.Life)
-	if last := keys.Expires.Add(-margin); keys.CanExpire && last.Before(expires) {
+	// Credentials with seconds to live still give a token that has not expired.
+	if last := keys.Expires.Add(-min(margin, time.Until(keys.Expires)/4)); keys.CanExpire && last.Before(expires) {
 		expires = last
 	}
 	client := sts.NewFromConfig(id.Config, func(o *sts.Options) {

@@ -36,9 +36,11 @@ func Isolate(cmd *exec.Cmd) {
 // already sent to this process's children. Terraform, for one, takes a second
 // interrupt as an order to stop without saving.
 func sentToAll(sig os.Signal) bool {
-	if sig != syscall.SIGINT && sig != syscall.SIGQUIT {
-		return false
-	}
+	return (sig == syscall.SIGINT || sig == syscall.SIGQUIT) && inForeground()
+}
+
+// inForeground reports whether this process has a terminal, and its keyboard.
+func inForeground() bool {
 	tty, err := os.Open("/dev/tty")
 	if err != nil {
 		return false

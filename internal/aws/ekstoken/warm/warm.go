@@ -75,8 +75,8 @@ func (f Flags) digest() string {
 		if !strings.HasPrefix(name, "AWS_") {
 			continue
 		}
-		if strings.HasSuffix(name, "_FILE") {
-			value, _ = filepath.Abs(value)
+		if strings.HasSuffix(name, "_FILE") || strings.HasSuffix(name, "_DIRECTORY") {
+			value, _ = filepath.Abs(xdg.Expand(value))
 		}
 		parts = append(parts, name+"="+value)
 	}

@@ -1,0 +1,53 @@
+package process
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"os/exec"
+	"time"
+
+	"golang.org/x/term"
+)
+
+// grace is how long a program gets to end by itself, or to let go of its output.
+const grace = time.Second
+
+// RunAttended runs a program that may talk to a person, for as long as that takes.
+// When ctx ends or the program fails, it is stopped with its children.
+//
+// The program stays in this process group, or it could not read from the terminal.
+// Its children are therefore known by a variable that they inherit.
+func RunAttended(ctx context.Context, cmd *exec.Cmd) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	mark := "KCM_JOB_" + rand.Text() + "=1"
+	cmd.Env, cmd.WaitDelay = append(cmd.Environ(), mark), grace
+	stdin := int(os.Stdin.Fd())
+	modes, _ := term.GetState(stdin)
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }()
+	var err error
+	select {
+	case err = <-ended:
+		if err == nil || errors.Is(err, exec.ErrWaitDelay) {
+			return nil
+		}
+		// Ctrl-C can reach the program a moment before it ends ctx.
+		stopFamily(cmd.Process, mark)
+	case <-ctx.Done():
+		stopFamily(cmd.Process, mark)
+		<-ended
+		err = ctx.Err()
+	}
+	// A program that is stopped at a password prompt leaves echo off.
+	if ctx.Err() != nil && modes != nil && inForeground() {
+		_ = term.Restore(stdin, modes)
+	}
+	return err
+}
