@@ -1,6 +1,8 @@
 package merge
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -27,7 +29,31 @@ func (w Write) Diff() string {
 
 // Changes returns the contexts that the write adds, updates or removes. A context
 // counts as updated when its cluster or user is. An unreadable file holds none.
-func (w Write) Changes() []Change {
+func (w Write) Changes() []Change { return compare(w.configs()) }
+
+// AddsSecret reports whether the write puts a token, key or password in the file.
+func (w Write) AddsSecret() bool {
+	before, after := w.configs()
+	for name, u := range after.AuthInfos {
+		if old := before.AuthInfos[name]; (old == nil || !sameCredential(old, u)) && holdsSecret(u) {
+			return true
+		}
+	}
+	return false
+}
+
+func holdsSecret(u *api.AuthInfo) bool {
+	if u.Token != "" || u.Password != "" || len(u.ClientKeyData) > 0 {
+		return true
+	}
+	shown := withoutSecrets(u)
+	if u.AuthProvider != nil && !maps.Equal(u.AuthProvider.Config, shown.AuthProvider.Config) {
+		return true
+	}
+	return u.Exec != nil && !(slices.Equal(u.Exec.Args, shown.Exec.Args) && slices.Equal(u.Exec.Env, shown.Exec.Env))
+}
+
+func (w Write) configs() (before, after *api.Config) {
 	load := func(known *api.Config, data []byte) *api.Config {
 		if known != nil {
 			return known
@@ -37,7 +63,7 @@ func (w Write) Changes() []Change {
 		}
 		return api.NewConfig()
 	}
-	return compare(load(w.before, w.Data), load(w.after, w.New))
+	return load(w.before, w.Data), load(w.after, w.New)
 }
 
 func compare(before, after *api.Config) []Change {

@@ -2,6 +2,7 @@ package merge
 
 import (
 	"encoding/json"
+	"iter"
 	"maps"
 	"reflect"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 	v1 "k8s.io/client-go/tools/clientcmd/api/v1"
 
+	"kcm/internal/kubeconfig"
 	"kcm/internal/kubeconfig/yamledit"
 )
 
@@ -75,12 +77,14 @@ func (l list[T]) sameIn(a, b *api.Config) bool { return maps.EqualFunc(l.of(a), 
 
 // find returns the entry that kubectl would use, and the file that owns it.
 func (l list[T]) find(p *Plan, name string) (*T, *document) {
-	for _, d := range p.docs {
-		if entry := l.of(d.after)[name]; entry != nil {
-			return entry, d
-		}
+	if d, ok := kubeconfig.Winner(p.docs, func(d *document) bool { return l.of(d.after)[name] != nil }); ok {
+		return l.of(d.after)[name], d
 	}
 	return nil, nil
+}
+
+func (l list[T]) merged(configs []*api.Config) map[string]*T {
+	return kubeconfig.Merged(configs, func(c *api.Config) iter.Seq2[string, *T] { return maps.All(l.of(c)) })
 }
 
 func (l list[T]) get(p *Plan, name string) *T {

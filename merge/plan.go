@@ -11,9 +11,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
-	"slices"
 
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
@@ -147,23 +145,15 @@ func (p *Plan) readable() error {
 	return nil
 }
 
-// home returns the file that takes new entries and the current context. As in
-// "kubectl config", that is the first that exists, or else the last.
+// home returns the file that takes new entries and the current context.
 func (p *Plan) home() *document {
-	for _, d := range p.docs {
-		if !d.Missing {
-			return d
-		}
-	}
-	return p.docs[len(p.docs)-1]
+	return p.docs[kubeconfig.Home(p.docs, func(d *document) bool { return d.Missing })]
 }
 
 // Current returns the current context as the plan leaves it.
 func (p *Plan) Current() string {
-	for _, d := range p.docs {
-		if d.after.CurrentContext != "" {
-			return d.after.CurrentContext
-		}
+	if d, ok := kubeconfig.Winner(p.docs, func(d *document) bool { return d.after.CurrentContext != "" }); ok {
+		return d.after.CurrentContext
 	}
 	return ""
 }
@@ -173,7 +163,8 @@ func (p *Plan) Current() string {
 func (p *Plan) Config() (*api.Config, error) {
 	merged := api.NewConfig()
 	merged.CurrentContext = p.Current()
-	for _, d := range slices.Backward(p.docs) {
+	var configs []*api.Config
+	for _, d := range p.docs {
 		config := d.after.DeepCopy()
 		resolvePaths(config, d.Path)
 		for _, u := range config.AuthInfos {
@@ -185,10 +176,9 @@ func (p *Plan) Config() (*api.Config, error) {
 		for _, c := range config.Contexts {
 			c.LocationOfOrigin = d.Path
 		}
-		maps.Copy(merged.Clusters, config.Clusters)
-		maps.Copy(merged.AuthInfos, config.AuthInfos)
-		maps.Copy(merged.Contexts, config.Contexts)
+		configs = append(configs, config)
 	}
+	merged.Clusters, merged.AuthInfos, merged.Contexts = clusters.merged(configs), users.merged(configs), contexts.merged(configs)
 	return merged, p.readable()
 }
 

@@ -10,8 +10,9 @@ import (
 )
 
 // Restore gives one of the plan's files an earlier content, whatever it holds
-// now. Its current context stays if that still exists. With keepNew, the entries
-// that it holds now stay as well, and so do their credentials.
+// now. Its current context stays if that still exists, under its earlier name if it
+// has been renamed. With keepNew, the entries that it holds now stay as well, and so
+// do their credentials.
 func (p *Plan) Restore(earlier File, keepNew bool) error {
 	at := slices.IndexFunc(p.docs, func(d *document) bool { return d.Path == earlier.Path })
 	if at < 0 {
@@ -19,6 +20,7 @@ func (p *Plan) Restore(earlier File, keepNew bool) error {
 	}
 	d := p.docs[at]
 	today, current := d.after, d.after.CurrentContext
+	var names map[string]string // from today's names to those in the result
 	if d.reset(earlier.Data); d.err != nil {
 		if keepNew {
 			return d.err
@@ -26,18 +28,63 @@ func (p *Plan) Restore(earlier File, keepNew bool) error {
 		return nil
 	}
 	if keepNew {
-		names, err := d.keep(today.DeepCopy())
-		if err != nil {
+		var err error
+		if names, err = d.keep(today.DeepCopy()); err != nil {
 			return err
 		}
-		if name, ok := names[current]; ok {
-			current = name
+	} else {
+		names = earlierNames(today, d.after)
+		for _, name := range sortedKeys(names) {
+			p.report(Change{Action: Renamed, Context: names[name], Was: name})
 		}
+	}
+	// Another file's current context can be one of this file's.
+	for _, other := range p.docs {
+		chosen := other.after.CurrentContext
+		if name, ok := names[chosen]; ok && other != d && other.after.Contexts[chosen] == nil {
+			other.after.CurrentContext = name
+		}
+	}
+	if name, ok := names[current]; ok {
+		current = name
 	}
 	if current != "" && contexts.get(p, current) != nil {
 		d.after.CurrentContext = current
 	}
 	return nil
+}
+
+// earlierNames returns what each context that has been renamed was called before.
+func earlierNames(today, earlier *api.Config) map[string]string {
+	type destination struct{ cluster, server, user string }
+	leadsTo := func(config *api.Config, name string) (d destination) {
+		if c := config.Contexts[name]; c != nil {
+			d.cluster, d.user = c.Cluster, c.AuthInfo
+			if cluster := config.Clusters[c.Cluster]; cluster != nil {
+				d.server = cluster.Server
+			}
+		}
+		return d
+	}
+	candidates := map[destination][]string{}
+	for _, name := range sortedKeys(earlier.Contexts) {
+		if to := leadsTo(earlier, name); to != leadsTo(today, name) {
+			candidates[to] = append(candidates[to], name)
+		}
+	}
+	names := map[string]string{}
+	for _, name := range sortedKeys(today.Contexts) {
+		to := leadsTo(today, name)
+		free := candidates[to]
+		if len(free) == 0 || to == leadsTo(earlier, name) {
+			continue
+		}
+		sameNamespace := func(old string) bool { return earlier.Contexts[old].Namespace == today.Contexts[name].Namespace }
+		i := max(slices.IndexFunc(free, sameNamespace), 0)
+		names[name] = free[i]
+		candidates[to] = slices.Delete(free, i, i+1)
+	}
+	return names
 }
 
 // keep merges today's entries into a restored file, and returns what their

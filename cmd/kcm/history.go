@@ -53,12 +53,19 @@ func runHistory(c *invocation) error {
 	}
 	rows := make([]row, len(revisions))
 	for i, r := range revisions {
-		rows[i].cells = []string{fmt.Sprint(r.Number), "", r.Time.Local().Format(time.DateTime), r.Summary, cmp.Or(r.Cause, "<none>")}
+		rows[i].cells = []string{fmt.Sprint(r.Number), "", r.Time.Local().Format(time.DateTime), summaryOf(r), cmp.Or(r.Cause, "<none>")}
 		if len(t.Files) > 1 {
 			rows[i].cells[1] = short(r.File)
 		}
 	}
 	return printTable([]string{"REVISION", "FILE", "WHEN", "SUMMARY", "CHANGE-CAUSE"}, rows)
+}
+
+func summaryOf(r store.Revision) string {
+	if r.Restored == 0 {
+		return r.Summary
+	}
+	return fmt.Sprintf("%s (undo to revision %d)", r.Summary, r.Restored)
 }
 
 func showRevision(c *invocation, files *store.Store) error {
@@ -72,9 +79,11 @@ func showRevision(c *invocation, files *store.Store) error {
 			Diff string `json:"diff"`
 		}{r, w.Diff()})
 	}
-	return cmp.Or(
-		printLines(fmt.Sprintf("revision %d, %s: %s", r.Number, r.Time.Local().Format(time.DateTime), r.Summary), "cause: "+cmp.Or(r.Cause, "<none>")),
-		printDiff(w.Diff()))
+	heading := fmt.Sprintf("revision %d, %s: %s", r.Number, r.Time.Local().Format(time.DateTime), summaryOf(r))
+	if err := printLines(heading, "cause: "+cmp.Or(r.Cause, "<none>")); err != nil {
+		return err
+	}
+	return printDiff(w.Diff())
 }
 
 func purge(c *invocation, files *store.Store) error {

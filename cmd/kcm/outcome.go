@@ -21,10 +21,13 @@ type outcome struct {
 	Current string   `json:"current"`
 	DryRun  bool     `json:"dryRun"`
 	Diff    string   `json:"diff,omitempty"`
+
+	warnings []error
 }
 
 func outcomeOf(c *invocation, result store.Result) outcome {
 	o := outcome{Changes: orEmpty(result.Changes), Files: []string{}, Current: result.Current, DryRun: c.Bool("dry-run")}
+	o.warnings = result.Warnings
 	for _, w := range result.Writes {
 		o.Files = append(o.Files, w.Path)
 		if o.DryRun {
@@ -47,6 +50,9 @@ func show(c *invocation, t *terminal.Terminal, result store.Result) error {
 // showAs is show for a command whose JSON has more to it than the outcome.
 func showAs(c *invocation, t *terminal.Terminal, o outcome, whole any) error {
 	defer sayNews(t)
+	for _, warning := range o.warnings {
+		warn(warning)
+	}
 	for _, ch := range o.Changes {
 		if ch.Action == merge.Refused {
 			tell("error", ch.Context+": "+ch.Detail, ch.Hint)

@@ -48,6 +48,7 @@ const (
 	Permissions Check = "permissions"
 	Lock        Check = "lock"
 	Kuberc      Check = "kuberc"
+	Lost        Check = "lost"
 )
 
 // A Finding is one fault, and what to do about it.
@@ -127,6 +128,7 @@ func examine(files []*file, self string) Report {
 		e.checkLocks(f.Path)
 	}
 	e.checkPresence()
+	e.checkLosses()
 	v := e.merge()
 	e.checkReferences(v)
 	for _, c := range sorted(v.clusters) {

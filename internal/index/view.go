@@ -1,9 +1,11 @@
 package index
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
+	"kcm/internal/kubeconfig"
 	"kcm/internal/text"
 	"kcm/merge"
 )
@@ -36,10 +38,8 @@ func Load(paths []string) (View, error) {
 
 // Current returns the name of the current context, or "".
 func (v View) Current() string {
-	for _, f := range v {
-		if f.current != "" {
-			return f.current
-		}
+	if f, ok := kubeconfig.Winner(v, func(f *File) bool { return f.current != "" }); ok {
+		return f.current
 	}
 	return ""
 }
@@ -73,14 +73,30 @@ func (v View) Find(name string) (Entry, bool, error) {
 	if err := v.load(); err != nil {
 		return Entry{}, false, err
 	}
-	for _, f := range v {
-		if record, ok := f.body.contexts.find(name); ok {
-			e := decodeContext(name, record, f.Path)
-			e.Current = name != "" && name == v.Current()
-			return e, true, v.Resolve(&e)
-		}
+	record, f := v.find(contextsOf, name)
+	if f == nil {
+		return Entry{}, false, nil
 	}
-	return Entry{}, false, nil
+	e := decodeContext(name, record, f.Path)
+	e.Current = name != "" && name == v.Current()
+	return e, true, v.Resolve(&e)
+}
+
+func contextsOf(f *File) table { return f.body.contexts }
+func clustersOf(f *File) table { return f.body.clusters }
+func usersOf(f *File) table    { return f.body.users }
+
+// find returns the record that kubectl would use and its file, which is nil if there is none.
+func (v View) find(of func(*File) table, name string) (record reader, owner *File) {
+	owner, _ = kubeconfig.Winner(v, func(f *File) (found bool) {
+		record, found = of(f).find(name)
+		return found
+	})
+	return record, owner
+}
+
+func (v View) merged(of func(*File) table) map[string]reader {
+	return kubeconfig.Merged(v, func(f *File) iter.Seq2[string, reader] { return of(f).all })
 }
 
 // Need is [View.Find] that fails, naming the nearest, if there is no such context.
@@ -98,13 +114,11 @@ func (v View) Resolve(e *Entry) error {
 	if err := v.load(); err != nil {
 		return err
 	}
-	for _, f := range slices.Backward(v) {
-		if record, ok := f.body.clusters.find(e.Cluster); ok {
-			e.decodeCluster(record)
-		}
-		if record, ok := f.body.users.find(e.User); ok {
-			e.decodeUser(record)
-		}
+	if record, f := v.find(clustersOf, e.Cluster); f != nil {
+		e.decodeCluster(record)
+	}
+	if record, f := v.find(usersOf, e.User); f != nil {
+		e.decodeUser(record)
 	}
 	return nil
 }
@@ -114,15 +128,7 @@ func (v View) Contexts() ([]merge.Context, error) {
 	if err := v.load(); err != nil {
 		return nil, err
 	}
-	clusters, users := map[string]reader{}, map[string]reader{}
-	for _, f := range slices.Backward(v) {
-		for name, record := range f.body.clusters.all {
-			clusters[name] = record
-		}
-		for name, record := range f.body.users.all {
-			users[name] = record
-		}
-	}
+	clusters, users := v.merged(clustersOf), v.merged(usersOf)
 	all, current := make([]merge.Context, 0, len(clusters)), v.Current()
 	for _, f := range v {
 		for name, record := range f.body.contexts.all {

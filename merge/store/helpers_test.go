@@ -48,10 +48,8 @@ func must(t kubeconfigtest.T, err error) {
 func (f fixture) write(content string) {
 	f.t.Helper()
 	must(f.t, os.WriteFile(f.path, []byte(content), 0o600))
-	if content == "" {
-		// The store would wait for a file that was emptied just now.
-		must(f.t, os.Chtimes(f.path, time.Time{}, time.Now().Add(-time.Second)))
-	}
+	// The store would wait for a file that was cut short just now.
+	must(f.t, os.Chtimes(f.path, time.Time{}, time.Now().Add(-time.Minute)))
 }
 
 func (f fixture) read() string {

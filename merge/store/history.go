@@ -1,7 +1,6 @@
 package store
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/natefinch/atomic"
 
+	"kcm/internal/host/stored"
 	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/text/hint"
@@ -19,8 +19,7 @@ import (
 )
 
 const (
-	historyVersion = 1
-	logName        = "log.json"
+	logName = "log.json"
 
 	causeFound   = "as kcm found it"
 	causeOutside = "changed outside kcm"
@@ -29,7 +28,6 @@ const (
 // A history is the revisions of one file: a folder with a log, and each content
 // in a file named by its hash. It is changed only under the kubeconfig's lock.
 type history struct {
-	Version   int      `json:"version"`
 	Path      string   `json:"path"`
 	Revisions []record `json:"revisions"`
 
@@ -38,6 +36,8 @@ type history struct {
 	staged  []string          // files to remove if the change is given up
 	dropped []string          // contents that the log may no longer name
 }
+
+var logFormat = stored.Format[history]{Version: 1}
 
 type record struct {
 	Number int `json:"number"`
@@ -50,6 +50,8 @@ type record struct {
 	Summary string    `json:"summary,omitempty"`
 	Hash    string    `json:"hash"`
 	Outline string    `json:"outline"`
+	// Restored is the number of the revision that an undo made this one from, or 0.
+	Restored int `json:"restored,omitempty"`
 }
 
 // historyDir takes a path whose links have been followed.
@@ -61,26 +63,25 @@ func historyDir(target string) string {
 // it does not stop every change.
 func openHistory(path string, renew bool) (*history, error) {
 	target := kubeconfig.Target(path)
-	fresh := history{Version: historyVersion, Path: target, dir: historyDir(target), unsaved: map[string][]byte{}}
-	log := filepath.Join(fresh.dir, logName)
-	data, err := os.ReadFile(log)
-	if errors.Is(err, fs.ErrNotExist) {
-		return &fresh, nil
-	} else if err != nil {
-		return nil, err
+	h := &history{Path: target, dir: historyDir(target), unsaved: map[string][]byte{}}
+	log := filepath.Join(h.dir, logName)
+	saved, err := logFormat.Read(log)
+	if slices.ContainsFunc(saved.Revisions, func(r record) bool { return !filepath.IsLocal(r.Hash) }) {
+		err = stored.ErrDamaged
 	}
-	h := fresh
-	h.Version = 0
-	err = json.Unmarshal(data, &h)
 	switch {
-	case h.Version > historyVersion:
+	case err == nil || errors.Is(err, fs.ErrNotExist):
+		h.Revisions = saved.Revisions
+		return h, nil
+	case errors.Is(err, stored.ErrNewer):
 		return nil, hint.With(fmt.Errorf("%s was written by a newer kcm", log), "upgrade kcm")
-	case err == nil && h.Version == historyVersion && !slices.ContainsFunc(h.Revisions, func(r record) bool { return !filepath.IsLocal(r.Hash) }):
-		return &h, nil
+	case !errors.Is(err, stored.ErrDamaged):
+		return nil, err
 	case renew:
-		return &fresh, os.Rename(log, log+".damaged")
+		return h, os.Rename(log, log+".damaged")
 	}
-	return nil, hint.With(fmt.Errorf("%s is damaged", log), "each other file in that folder is a whole revision, which you can copy back; the next change starts a new log")
+	return nil, hint.With(fmt.Errorf("%s is damaged", log),
+		"each other file in that folder is a whole revision, which you can copy back; the next change starts a new log")
 }
 
 func (h *history) latest() *record { return &h.Revisions[len(h.Revisions)-1] }
@@ -96,6 +97,18 @@ func (h *history) content(r record) ([]byte, error) {
 	return data, nil
 }
 
+// size returns the length of a revision, or 0 if it is missing.
+func (h *history) size(r record) int64 {
+	if data, ok := h.unsaved[r.Hash]; ok {
+		return int64(len(data))
+	}
+	info, err := os.Stat(filepath.Join(h.dir, r.Hash))
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
 func (h *history) setContent(r *record, data []byte) {
 	h.dropped = append(h.dropped, r.Hash)
 	r.Hash, r.Outline = kubeconfig.Hash(data), kubeconfig.Outline(data)
@@ -106,37 +119,33 @@ func (h *history) add(data []byte, at time.Time, cause, summary string) {
 	r := record{Number: 1, Time: at.UTC(), Cause: cause, Summary: summary}
 	if len(h.Revisions) > 0 {
 		r.Number, r.Parent = h.latest().Number+1, h.latest().ID
-		// A missing file has no time of its own, and was found during this change.
-		if last := h.latest(); last.Cause == causeFound && last.Time.After(r.Time) {
-			last.Time = r.Time
-		}
 	}
 	r.ID = r.Number
 	h.setContent(&r, data)
 	h.Revisions = append(h.Revisions, r)
 }
 
-// found adds a state that kcm did not write. A missing file counts as empty.
-func (h *history) found(f merge.File) {
-	cause, at := causeOutside, time.Now()
+// found adds a state that kcm did not write, and that the file took at the given
+// time. A missing file counts as empty.
+func (h *history) found(f merge.File, at time.Time) {
+	if now := time.Now(); at.After(now) {
+		at = now
+	}
 	if len(h.Revisions) == 0 {
-		cause = causeFound
+		h.add(f.Data, at, causeFound, "")
+		return
 	}
-	if info, err := os.Stat(f.Path); err == nil && info.ModTime().Before(at) {
-		at = info.ModTime()
-	}
-	// cp -p and mv bring an old time with them.
-	if len(h.Revisions) > 0 && !at.After(h.latest().Time) {
+	if !at.After(h.latest().Time) {
 		at = h.latest().Time.Add(time.Nanosecond)
 	}
-	h.add(f.Data, at, cause, "")
+	h.add(f.Data, at, causeOutside, "")
 }
 
 // observe makes the latest revision equal to the file, and reports whether that
 // took a change. Switches since then are folded into it.
 func (h *history) observe(f merge.File) bool {
 	if len(h.Revisions) == 0 {
-		h.found(f)
+		h.found(f, changeTime(f.Path))
 		return true
 	}
 	last, err := h.content(*h.latest())
@@ -146,7 +155,7 @@ func (h *history) observe(f merge.File) bool {
 	case same || err == nil && kubeconfig.OnlySwitched(last, f.Data):
 		h.setContent(h.latest(), f.Data)
 	default:
-		h.found(f)
+		h.found(f, changeTime(f.Path))
 	}
 	return true
 }
@@ -155,13 +164,18 @@ func (h *history) observe(f merge.File) bool {
 func (h *history) promote(number int, data []byte, at time.Time) {
 	i := h.find(number)
 	r := h.Revisions[i]
-	r.Number, r.Time = h.latest().Number+1, at.UTC()
+	r.Number, r.Time, r.Restored = h.latest().Number+1, at.UTC(), number
 	h.setContent(&r, data)
 	h.Revisions = append(slices.Delete(h.Revisions, i, i+1), r)
 }
 
 func (h *history) find(number int) int {
 	return slices.IndexFunc(h.Revisions, func(r record) bool { return r.Number == number })
+}
+
+// parent returns the position of the revision that r changed, or -1.
+func (h *history) parent(r record) int {
+	return slices.IndexFunc(h.Revisions, func(other record) bool { return other.ID == r.Parent })
 }
 
 // trim keeps the latest revision and limit old ones.
@@ -208,7 +222,7 @@ func (h *history) stage() (err error) {
 		}
 		h.staged = append(h.staged, path)
 	}
-	data, err := json.Marshal(h)
+	data, err := logFormat.Encode(*h)
 	if err != nil {
 		return err
 	}

@@ -22,12 +22,17 @@ type Revision struct {
 	// Summary says which contexts the revision changed.
 	Summary string `json:"summary"`
 	Cause   string `json:"cause"`
+	// Restored is the number of the revision that an undo made this one from, or 0.
+	Restored int `json:"restored,omitempty"`
 }
 
 // histories returns the history of each file that has one, with the file's
 // present state on top. Nothing is saved.
 func histories(files []merge.File) ([]*history, error) {
-	var all []*history
+	var (
+		all, unrecorded []*history
+		newest          time.Time
+	)
 	for _, f := range files {
 		h, err := openHistory(f.Path, false)
 		if err != nil {
@@ -36,10 +41,27 @@ func histories(files []merge.File) ([]*history, error) {
 		if len(h.Revisions) == 0 {
 			continue
 		}
+		recorded := *h.latest()
+		if recorded.Time.After(newest) {
+			newest = recorded.Time
+		}
+		h.observe(f)
+		if h.latest().Number > recorded.Number {
+			unrecorded = append(unrecorded, h)
+		}
 		// The file as it was found is no change, and nothing to go back from.
-		if h.observe(f); h.latest().Number > 1 {
+		if h.latest().Number > 1 {
 			h.Path = f.Path
 			all = append(all, h)
+		}
+	}
+	// A change records the state of every listed file, so one that is not recorded came
+	// later, unless it clearly did not. File times lag by a tick, and clocks get set back.
+	const tick = 20 * time.Millisecond
+	for _, h := range unrecorded {
+		at := &h.latest().Time
+		if !at.After(newest) && (newest.Sub(*at) < tick || newest.After(time.Now())) {
+			*at = newest.Add(time.Nanosecond)
 		}
 	}
 	return all, nil
@@ -48,7 +70,7 @@ func histories(files []merge.File) ([]*history, error) {
 // History returns the revisions of each file in turn, oldest first. A change that
 // another tool has made since is the last.
 func (s *Store) History() ([]Revision, error) {
-	files, err := s.Read()
+	files, err := s.readForRecovery(context.Background())
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +88,7 @@ func (h *history) describe(r record) Revision {
 	if r.Summary == "" {
 		r.Summary = h.summary(r)
 	}
-	return Revision{r.Number, h.Path, r.Time, r.Summary, r.Cause}
+	return Revision{r.Number, h.Path, r.Time, r.Summary, r.Cause, r.Restored}
 }
 
 // summary is worked out on demand for states that kcm did not write, so that
@@ -95,7 +117,7 @@ func (h *history) change(r record) (w merge.Write, hasParent bool, err error) {
 	if w.New, err = h.content(r); err != nil {
 		return w, false, err
 	}
-	if i := slices.IndexFunc(h.Revisions, func(other record) bool { return other.ID == r.Parent }); i >= 0 {
+	if i := h.parent(r); i >= 0 {
 		w.Data, err = h.content(h.Revisions[i])
 		hasParent = err == nil
 	}
@@ -104,19 +126,20 @@ func (h *history) change(r record) (w merge.Write, hasParent bool, err error) {
 
 // withRenames joins each removal and addition that the plan knows to be a rename.
 func withRenames(seen, planned []merge.Change) []merge.Change {
-	find := func(action merge.Action, name string) int {
-		return slices.IndexFunc(seen, func(c merge.Change) bool { return c.Action == action && c.Context == name })
+	position := map[merge.Change]int{}
+	for i, c := range seen {
+		position[c] = i
 	}
+	joined := map[merge.Change]bool{}
 	for _, c := range planned {
-		if c.Was == "" {
-			continue
-		}
-		if from, to := find(merge.Removed, c.Was), find(merge.Added, c.Context); from >= 0 && to >= 0 {
-			seen[to] = merge.Change{Action: merge.Renamed, Context: c.Context, Was: c.Was}
-			seen = slices.Delete(seen, from, from+1)
+		removal := merge.Change{Action: merge.Removed, Context: c.Was}
+		_, removed := position[removal]
+		to, added := position[merge.Change{Action: merge.Added, Context: c.Context}]
+		if c.Was != "" && removed && added && !joined[removal] {
+			seen[to], joined[removal] = merge.Change{Action: merge.Renamed, Context: c.Context, Was: c.Was}, true
 		}
 	}
-	return seen
+	return slices.DeleteFunc(seen, func(c merge.Change) bool { return joined[c] })
 }
 
 func summarise(changes []merge.Change) string {
@@ -144,7 +167,7 @@ func summarise(changes []merge.Change) string {
 
 // Revision returns a revision and the change that made it.
 func (s *Store) Revision(number int) (Revision, merge.Write, error) {
-	files, err := s.Read()
+	files, err := s.readForRecovery(context.Background())
 	if err != nil {
 		return Revision{}, merge.Write{}, err
 	}

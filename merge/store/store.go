@@ -3,17 +3,14 @@
 // A change takes kubectl's lock, reads the files, plans, saves a revision, and
 // replaces each file in one step. A crash or a full disk leaves the old file or
 // the new one. If a tool that ignores the lock writes in between, the plan is
-// made again.
+// made again. A file that such a tool has half written is never replaced or saved.
 //
 // Revisions are kept in $XDG_STATE_HOME/kcm, and an index in $XDG_CACHE_HOME/kcm.
 package store
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -49,19 +46,6 @@ func New(paths ...string) *Store {
 // Paths returns the files' absolute paths.
 func (s *Store) Paths() []string { return append([]string(nil), s.paths...) }
 
-// Read returns the files as they are now. It takes no lock.
-func (s *Store) Read() ([]merge.File, error) {
-	files := make([]merge.File, len(s.paths))
-	for i, path := range s.paths {
-		data, err := kubeconfig.Read(path)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
-		files[i] = merge.File{Path: path, Data: data, Missing: err != nil}
-	}
-	return files, nil
-}
-
 // Contexts describes the contexts, sorted by name. It parses a file only if that
 // has changed.
 func (s *Store) Contexts() ([]merge.Context, error) {
@@ -87,18 +71,20 @@ type Result struct {
 	Writes []merge.Write
 	// Current is the current context afterwards.
 	Current string
+	// Warnings are what the user should know although the change went ahead.
+	Warnings []error
 }
 
 // Update applies the plan that build makes, as one revision of each file that
 // changes. build may be called again with a new plan, and runs under the lock,
 // so it must not wait for the network or the user.
 func (s *Store) Update(ctx context.Context, o Options, build func(*merge.Plan) error) (Result, error) {
-	return s.change(ctx, o.DryRun, func(files []merge.File) (Result, error) {
+	return s.change(ctx, o.DryRun, s.readWhole, func(files []merge.File) (Result, error) {
 		result, err := plan(files, s.reviewed(build))
 		if err != nil || o.DryRun {
 			return result, err
 		}
-		return result, s.commit(ctx, result.Writes, func(h *history, w merge.Write, now time.Time) {
+		return result, s.commit(ctx, files, result.Writes, func(h *history, w merge.Write, now time.Time) {
 			// A sync that is told to switch may find nothing else to do.
 			if result.Current != "" && h.latest().Outline == kubeconfig.Outline(w.New) && kubeconfig.OnlySwitched(w.Data, w.New) {
 				h.setContent(h.latest(), w.New)
@@ -129,7 +115,7 @@ func plan(files []merge.File, build func(*merge.Plan) error) (Result, error) {
 		return Result{}, err
 	}
 	writes, err := p.Writes()
-	return Result{p.Changes(), writes, p.Current()}, err
+	return Result{Changes: p.Changes(), Writes: writes, Current: p.Current(), Warnings: exposures(writes)}, err
 }
 
 // errMoved says that a file changed between reading it and replacing it.
@@ -138,7 +124,7 @@ var errMoved = errors.New("another program keeps changing it")
 const maxAttempts = 8
 
 // change runs attempt on the files under the lock, and again if they move.
-func (s *Store) change(ctx context.Context, dryRun bool, attempt func([]merge.File) (Result, error)) (Result, error) {
+func (s *Store) change(ctx context.Context, dryRun bool, read reading, attempt func([]merge.File) (Result, error)) (Result, error) {
 	if !dryRun {
 		locks, err := acquire(ctx, s.paths)
 		if err != nil {
@@ -147,7 +133,7 @@ func (s *Store) change(ctx context.Context, dryRun bool, attempt func([]merge.Fi
 		defer locks.release()
 	}
 	for n := 1; ; n++ {
-		files, err := s.readSettled()
+		files, err := read(ctx)
 		if err != nil {
 			return Result{}, err
 		}
@@ -162,87 +148,4 @@ func (s *Store) change(ctx context.Context, dryRun bool, attempt func([]merge.Fi
 		}
 		time.Sleep(time.Duration(n) * 5 * time.Millisecond)
 	}
-}
-
-// readSettled gives a file that has just been emptied a moment to fill. kubectl
-// and the AWS CLI truncate a file before they write it, and the latter takes no lock.
-func (s *Store) readSettled() ([]merge.File, error) {
-	const moment = 250 * time.Millisecond
-	for start := time.Now(); ; time.Sleep(moment / 10) {
-		files, err := s.Read()
-		unsettled := false
-		for _, f := range files {
-			if len(f.Data) == 0 && !f.Missing {
-				info, err := os.Stat(f.Path)
-				unsettled = unsettled || err == nil && info.Mode().IsRegular() && time.Since(info.ModTime()) < moment
-			}
-		}
-		if !unsettled || time.Since(start) > moment {
-			return files, err
-		}
-	}
-}
-
-// commit saves each file's present state, then replaces the files. All that can
-// run out of space happens before the first one is replaced.
-func (s *Store) commit(ctx context.Context, writes []merge.Write, note func(*history, merge.Write, time.Time)) error {
-	var (
-		staged    []*staging
-		histories []*history
-	)
-	defer func() {
-		for _, st := range staged {
-			st.discard()
-		}
-		for _, h := range histories {
-			h.discard()
-		}
-	}()
-	now := time.Now()
-	for _, w := range writes {
-		st, err := stage(w.File, w.New)
-		if err != nil && len(writes) > 1 && kubeconfig.OnlySwitched(w.Data, w.New) {
-			return hint.With(err, `its current-context would take over; first choose a context that stays with "kcm use NAME", or %s`, hint.Of(err))
-		} else if err != nil {
-			return err
-		}
-		staged = append(staged, st)
-		h, err := s.prepareRevision(w, now, note)
-		if err != nil {
-			return hint.With(fmt.Errorf("%s was left as it is, because its history cannot be saved: %w", w.Path, err),
-				"%s", cmp.Or(hint.Of(err), "free some space, or set XDG_STATE_HOME to a folder that kcm can write"))
-		}
-		histories = append(histories, h)
-	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	for _, st := range staged {
-		if err := st.unmoved(); err != nil {
-			return err
-		}
-	}
-	for i, st := range staged {
-		if err := st.replace(); err != nil {
-			return err
-		}
-		// If this fails, the next change finds the new file and records it then.
-		_ = histories[i].publish()
-	}
-	return nil
-}
-
-func (s *Store) prepareRevision(w merge.Write, now time.Time, note func(*history, merge.Write, time.Time)) (*history, error) {
-	h, err := openHistory(w.Path, true)
-	if err != nil {
-		return nil, err
-	}
-	if h.observe(w.File) {
-		if err := h.save(); err != nil {
-			return nil, err
-		}
-	}
-	note(h, w, now)
-	h.trim(s.HistoryLimit)
-	return h, h.stage()
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"kcm/internal/index"
 	"kcm/internal/kubeconfig"
@@ -13,7 +14,7 @@ import (
 // Use makes a context the current one, and returns the one that was. It makes
 // no revision.
 func (s *Store) Use(ctx context.Context, name string) (previous string, err error) {
-	_, err = s.change(ctx, false, func(files []merge.File) (Result, error) {
+	_, err = s.change(ctx, false, s.readWhole, func(files []merge.File) (Result, error) {
 		view := make(index.View, len(files))
 		for i, f := range files {
 			if f.Missing {
@@ -30,11 +31,11 @@ func (s *Store) Use(ctx context.Context, name string) (previous string, err erro
 		}
 		previous = view.Current()
 		// The plan would write this one value in this one file; a test holds the two together.
-		if home := slices.IndexFunc(files, func(f merge.File) bool { return !f.Missing }); home >= 0 && name != "" {
+		if home := kubeconfig.Home(files, func(f merge.File) bool { return f.Missing }); name != "" {
 			// The two flushes can overlap: a switch destroys nothing that the history needs.
 			var noticing sync.WaitGroup
-			outline := view[home].Outline()
-			noticing.Go(func() { s.notice(files[home], outline) })
+			outline, changed := view[home].Outline(), changeTime(files[home].Path)
+			noticing.Go(func() { s.notice(files[home], outline, changed) })
 			defer noticing.Wait()
 			if previous == name {
 				return Result{}, nil
@@ -56,7 +57,7 @@ func (s *Store) Use(ctx context.Context, name string) (previous string, err erro
 // Switch is [Store.Update] for a plan that only changes the current context or a
 // namespace. It makes no revision.
 func (s *Store) Switch(ctx context.Context, build func(*merge.Plan) error) (Result, error) {
-	return s.change(ctx, false, func(files []merge.File) (Result, error) { return s.applySwitch(ctx, files, build) })
+	return s.change(ctx, false, s.readWhole, func(files []merge.File) (Result, error) { return s.applySwitch(ctx, files, build) })
 }
 
 func (s *Store) applySwitch(ctx context.Context, files []merge.File, build func(*merge.Plan) error) (Result, error) {
@@ -66,7 +67,7 @@ func (s *Store) applySwitch(ctx context.Context, files []merge.File, build func(
 	}
 	for _, w := range result.Writes {
 		outline := kubeconfig.Outline(w.Data)
-		s.notice(w.File, outline)
+		s.notice(w.File, outline, changeTime(w.Path))
 		if err := replace(ctx, w.File, w.New); err != nil {
 			return result, err
 		}
@@ -88,9 +89,9 @@ func (s *Store) Remember(ctx context.Context) error {
 	if err != nil || !slices.ContainsFunc(view, func(f *index.File) bool { return !f.Missing && unseen(f.Path, f.Outline()) != nil }) {
 		return err
 	}
-	_, err = s.change(ctx, false, func(files []merge.File) (Result, error) {
+	_, err = s.change(ctx, false, s.readWhole, func(files []merge.File) (Result, error) {
 		for _, f := range files {
-			s.notice(f, kubeconfig.Outline(f.Data))
+			s.notice(f, kubeconfig.Outline(f.Data), changeTime(f.Path))
 		}
 		return Result{}, nil
 	})
@@ -108,9 +109,9 @@ func unseen(path, outline string) *history {
 
 // notice records what another tool changed. A switch destroys nothing, so it goes
 // ahead even where no history can be kept.
-func (s *Store) notice(f merge.File, outline string) {
+func (s *Store) notice(f merge.File, outline string, changed time.Time) {
 	if h := unseen(f.Path, outline); h != nil && len(f.Data) > 0 && regular(f.Path) {
-		h.found(f)
+		h.found(f, changed)
 		h.trim(s.HistoryLimit)
 		_ = h.save()
 	}

@@ -22,6 +22,15 @@ import (
 type staging struct {
 	old          merge.File
 	target, temp string
+
+	// With inPlace there is no temporary file, and content is written into the old one.
+	inPlace bool
+	content []byte
+
+	watch    *kubeconfig.Watch
+	checked  fs.FileInfo // the old file when it was last looked at
+	previous string      // a second name for the old file, by which it can be put back
+	replaced bool
 }
 
 func replace(ctx context.Context, old merge.File, pieces ...[]byte) error {
@@ -30,10 +39,7 @@ func replace(ctx context.Context, old merge.File, pieces ...[]byte) error {
 		return err
 	}
 	defer st.discard()
-	if err := errors.Join(ctx.Err(), st.unmoved()); err != nil {
-		return err
-	}
-	return st.replace()
+	return replaceAll(ctx, st)
 }
 
 func regular(path string) bool {
@@ -55,13 +61,24 @@ func stage(old merge.File, pieces ...[]byte) (*staging, error) {
 	}
 	if err == nil {
 		// The lock makes one name enough, and what a killed kcm left is replaced.
-		st.temp = filepath.Join(filepath.Dir(st.target), "."+filepath.Base(st.target)+".kcm-tmp")
+		st.temp = st.beside("tmp")
 		err = writeNew(st.temp, info, pieces...)
+	}
+	if errors.Is(err, fs.ErrPermission) && info != nil && belongsToAnother(info) {
+		return st, st.stageShared(pieces)
 	}
 	if err != nil {
 		return nil, st.failed(err)
 	}
 	return st, nil
+}
+
+func (st *staging) beside(suffix string) string {
+	return filepath.Join(filepath.Dir(st.target), "."+filepath.Base(st.target)+".kcm-"+suffix)
+}
+
+func (st *staging) moved() error {
+	return fmt.Errorf("%s was left as it is: %w", st.old.Path, errMoved)
 }
 
 func (st *staging) failed(err error) error {
@@ -96,19 +113,24 @@ func writeNew(path string, like fs.FileInfo, pieces ...[]byte) error {
 	return err
 }
 
-// unmoved looks at the file once more. Most tools write it without the lock.
+// unmoved looks at the file once more, and watches it from then on. Most tools write
+// it without the lock.
 func (st *staging) unmoved() error {
+	var err error
+	if st.watch, err = kubeconfig.WatchFile(st.target); err != nil {
+		return st.moved()
+	}
 	f, err := os.Open(st.old.Path)
 	if errors.Is(err, fs.ErrNotExist) && st.old.Missing {
 		return nil
+	} else if err != nil {
+		return st.moved()
 	}
-	if err == nil {
-		defer f.Close()
-		if !st.old.Missing && holds(f, st.old.Data) {
-			return nil
-		}
+	defer f.Close()
+	if st.checked, err = f.Stat(); err != nil || st.old.Missing || !holds(f, st.old.Data) {
+		return st.moved()
 	}
-	return fmt.Errorf("%s was left as it is: %w", st.old.Path, errMoved)
+	return nil
 }
 
 func holds(r io.Reader, want []byte) bool {
@@ -125,13 +147,61 @@ func holds(r io.Reader, want []byte) bool {
 }
 
 func (st *staging) replace() error {
+	if st.inPlace {
+		st.watch.Close()
+		err := st.overwrite(st.old.Data, st.content)
+		st.replaced = err == nil
+		return err
+	}
+	if !st.old.Missing {
+		st.linkPrevious()
+	}
+	if err := st.unmissed(); err != nil {
+		return err
+	}
 	if err := atomic.ReplaceFile(st.temp, st.target); err != nil {
 		return hint.With(fmt.Errorf("%s was left as it is: %w", st.old.Path, err),
 			"if it is mounted into a container, mount its folder instead: kcm replaces a file whole")
 	}
-	st.temp = ""
+	st.temp, st.replaced = "", true
 	flushFolder(filepath.Dir(st.target))
 	return nil
+}
+
+// linkPrevious does nothing on a file system without hard links.
+func (st *staging) linkPrevious() {
+	previous := st.beside("old")
+	err := os.Link(st.target, previous)
+	if errors.Is(err, fs.ErrExist) && os.Remove(previous) == nil {
+		err = os.Link(st.target, previous)
+	}
+	if err == nil {
+		st.previous = previous
+	}
+}
+
+// unmissed fails if a program has come to write the old file since the last look.
+// After the rename, what it wrote would go to a file that has no name.
+func (st *staging) unmissed() error {
+	if st.previous != "" && (st.watch.Disturbed() || !unchanged(st.previous, st.checked)) {
+		return st.moved()
+	}
+	return nil
+}
+
+// putBack takes back a replacement, as far as that can be done.
+func (st *staging) putBack() error {
+	switch {
+	case !st.replaced:
+		return nil
+	case st.inPlace:
+		return st.overwrite(st.content, st.old.Data)
+	case st.old.Missing:
+		return os.Remove(st.target)
+	case st.previous == "":
+		return fmt.Errorf("%s has been changed already", st.old.Path)
+	}
+	return atomic.ReplaceFile(st.previous, st.target)
 }
 
 // flushFolder makes a rename last. Windows and some network file systems cannot
@@ -144,7 +214,12 @@ func flushFolder(path string) {
 }
 
 func (st *staging) discard() {
-	if st.temp != "" {
-		_ = os.Remove(st.temp)
+	if st.watch != nil {
+		st.watch.Close()
+	}
+	for _, path := range []string{st.temp, st.previous} {
+		if path != "" {
+			_ = os.Remove(path)
+		}
 	}
 }
