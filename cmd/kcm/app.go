@@ -34,7 +34,7 @@ func rootCommand() *cli.Command {
 		root.Subcommands = append(root.Subcommands, commands...)
 	}
 	group("Switch", lsCommand(), currentCommand(), useCommand(), nsCommand(), execCommand(), shellCommand())
-	group("Add clusters", syncCommand(), sourceCommand(), loginCommand(), tokenCommand(), importCommand())
+	group("Add clusters", syncCommand(), sourceCommand(), loginCommand(), logoutCommand(), tokenCommand(), importCommand())
 	group("Look after the file", exportCommand(), renameCommand(), rmCommand(), historyCommand(), undoCommand(), doctorCommand())
 	group("Set up a shell", initCommand(), promptCommand(), completionCommand())
 	group("Learn", helpCommand())

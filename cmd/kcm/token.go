@@ -66,7 +66,7 @@ func printEKSToken(c *invocation) error {
 	if err != nil {
 		return err
 	}
-	token, err := ekstoken.Get(c.Context, request)
+	token, err := withLogin(c.Context, func() (warm.Token, error) { return ekstoken.Get(c.Context, request) })
 	if err != nil {
 		return err
 	}

@@ -139,6 +139,7 @@ func examine(files []*file, self string) Report {
 	}
 	commands := execCommands(v)
 	e.checkCommands(commands)
+	e.checkLogins(v)
 	e.checkKuberc(commands, self)
 
 	order := func(f Finding) int {

@@ -27,8 +27,8 @@ type Setting struct{ Key, Value string }
 // end of an AWS config file, and creates the file if need be. Every byte that was
 // there stays, as do the file's mode, owner and links. Empty values are left out.
 func AppendSection(configFile, kind, name string, settings ...Setting) error {
-	if name == "" || strings.ContainsAny(name, `[]'"\#;`) || strings.ContainsFunc(name, unicode.IsControl) {
-		return hint.With(fmt.Errorf("%q cannot be the name of an AWS %s", name, kind), "use letters, digits, dots and dashes")
+	if err := checkSectionName(kind, name); err != nil {
+		return err
 	}
 	lines := []string{"[" + kind + " " + name + "]"}
 	if strings.ContainsFunc(name, unicode.IsSpace) {
@@ -51,6 +51,13 @@ func AppendSection(configFile, kind, name string, settings ...Setting) error {
 		return hint.With(err, "choose another name, or edit that section")
 	}
 	return hint.With(err, "check the file's permissions, and the free space")
+}
+
+func checkSectionName(kind, name string) error {
+	if name == "" || strings.ContainsAny(name, `[]'"\#;`) || strings.ContainsFunc(name, unicode.IsControl) {
+		return hint.With(fmt.Errorf("%q cannot be the name of an AWS %s", name, kind), "use letters, digits, dots and dashes")
+	}
+	return nil
 }
 
 // appendLines adds lines after a blank one, with the line ends that the file has.

@@ -20,45 +20,63 @@ const (
 	defaultPatience = 600
 )
 
+// accountScope gives access to the accounts. Without a scope there is no refresh token.
+const accountScope = "sso:account:access"
+
 // Login runs the device flow and saves the token where the AWS CLI keeps it. It
 // calls show with the page to open and the code to confirm there, and then waits
 // for the person.
 func (s *Session) Login(ctx context.Context, show func(page, code string)) error {
-	failed := func(err error) error {
-		err = fmt.Errorf("cannot start %s: %w", s.label(), Explain(err))
-		if Code(err) == "InvalidRequestException" {
-			return hint.With(err, "check sso_start_url and sso_region")
-		}
+	startURL, err := s.issuer(ctx)
+	if err != nil {
 		return err
 	}
 	oidc := ssooidc.NewFromConfig(s.config)
-	scopes := s.scopes
-	if len(scopes) == 0 && s.Name != "" {
-		scopes = []string{"sso:account:access"} // Without a scope there is no refresh token.
-	}
-	client, err := oidc.RegisterClient(ctx, &ssooidc.RegisterClientInput{ClientName: aws.String("kcm"), ClientType: aws.String("public"), Scopes: scopes})
+	client, err := oidc.RegisterClient(ctx, s.registration())
 	if err != nil {
-		return failed(err)
+		return s.cannotStart(err)
 	}
 	device, err := oidc.StartDeviceAuthorization(ctx, &ssooidc.StartDeviceAuthorizationInput{
-		ClientId: client.ClientId, ClientSecret: client.ClientSecret, StartUrl: &s.StartURL,
+		ClientId: client.ClientId, ClientSecret: client.ClientSecret, StartUrl: &startURL,
 	})
 	if err != nil {
-		return failed(err)
+		return s.cannotStart(err)
 	}
 	show(cmp.Or(aws.ToString(device.VerificationUriComplete), aws.ToString(device.VerificationUri)), aws.ToString(device.UserCode))
 
-	out, err := s.await(ctx, oidc, device, &ssooidc.CreateTokenInput{
+	grant, err := s.await(ctx, oidc, device, &ssooidc.CreateTokenInput{
 		GrantType: aws.String(deviceGrant), ClientId: client.ClientId, ClientSecret: client.ClientSecret, DeviceCode: device.DeviceCode,
 	})
 	if err != nil {
 		return err
 	}
+	return s.saveLogin(ctx, client, grant)
+}
+
+func (s *Session) registration() *ssooidc.RegisterClientInput {
+	scopes := s.scopes
+	if len(scopes) == 0 && s.Name != "" {
+		scopes = []string{accountScope}
+	}
+	return &ssooidc.RegisterClientInput{ClientName: aws.String("kcm"), ClientType: aws.String("public"), Scopes: scopes}
+}
+
+func (s *Session) cannotStart(err error) error {
+	err = fmt.Errorf("cannot start %s: %w", s.label(), Explain(err))
+	if Code(err) == "InvalidRequestException" {
+		return hint.With(err, "check the start URL, and that %s is the region of Identity Center", s.config.Region)
+	}
+	return err
+}
+
+func (s *Session) saveLogin(ctx context.Context, client *ssooidc.RegisterClientOutput, grant *ssooidc.CreateTokenOutput) error {
 	t := ssoToken{
-		StartURL: s.StartURL, Region: s.config.Region, ClientID: aws.ToString(client.ClientId), ClientSecret: aws.ToString(client.ClientSecret),
+		StartURL: s.StartURL, Region: s.config.Region,
+		ClientID: aws.ToString(client.ClientId), ClientSecret: aws.ToString(client.ClientSecret),
 		RegistrationExpiresAt: timestamp(time.Unix(client.ClientSecretExpiresAt, 0)),
 	}
-	if t.take(out); t.AccessToken == "" {
+	t.take(grant)
+	if t.AccessToken == "" {
 		return ErrNotAWS
 	}
 	release, err := s.lockToken(ctx)
@@ -69,7 +87,10 @@ func (s *Session) Login(ctx context.Context, show func(page, code string)) error
 	return s.writeToken(t)
 }
 
-func (s *Session) await(ctx context.Context, oidc *ssooidc.Client, device *ssooidc.StartDeviceAuthorizationOutput, in *ssooidc.CreateTokenInput) (*ssooidc.CreateTokenOutput, error) {
+// await polls until the person has confirmed the code.
+func (s *Session) await(ctx context.Context, oidc *ssooidc.Client, device *ssooidc.StartDeviceAuthorizationOutput,
+	in *ssooidc.CreateTokenInput,
+) (*ssooidc.CreateTokenOutput, error) {
 	interval := time.Duration(cmp.Or(max(device.Interval, 0), defaultInterval)) * time.Second
 	deadline := time.Now().Add(time.Duration(cmp.Or(device.ExpiresIn, defaultPatience)) * time.Second)
 	for {
@@ -78,18 +99,21 @@ func (s *Session) await(ctx context.Context, oidc *ssooidc.Client, device *ssooi
 		case err == nil:
 			return out, nil
 		case code == "ExpiredTokenException" || time.Now().After(deadline):
-			return nil, s.needsLogin("was not confirmed in time")
+			return nil, s.unfinished("was not confirmed in time")
 		case Denied(err):
-			return nil, s.needsLogin("was declined")
+			return nil, s.unfinished("was declined")
 		case code == "SlowDownException":
 			interval += slowerPolls
 		case code != "AuthorizationPendingException":
 			return nil, fmt.Errorf("cannot finish %s: %w", s.label(), Explain(err))
 		}
-		select {
-		case <-time.After(interval):
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		if err := sleep(ctx, interval); err != nil {
+			return nil, err
 		}
 	}
+}
+
+// unfinished is the error for a login that the person did not complete.
+func (s *Session) unfinished(state string) error {
+	return hint.With(fmt.Errorf("%s %s", s.label(), state), "run the command again")
 }

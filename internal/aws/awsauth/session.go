@@ -29,7 +29,9 @@ type Session struct {
 
 	profile string
 	scopes  []string
-	loader  *Loader
+	// file holds the login, if it was found there and not by its name.
+	file   string
+	loader *Loader
 	// config is for the portal's region, and base for the accounts behind it.
 	config aws.Config
 	base   *Identity
@@ -107,7 +109,8 @@ func (l *Loader) SessionOf(ctx context.Context, profile string) (*Session, error
 	switch names := catalogue.sessionNames(); len(names) {
 	case 0:
 		configFile, _ := Files()
-		return nil, hint.With(fmt.Errorf("there is no sso-session in %s", configFile), "add a section [sso-session NAME] with sso_start_url and sso_region")
+		return nil, hint.With(fmt.Errorf("there is no sso-session in %s", configFile),
+			`run "kcm login --start-url URL" with the address of your company's AWS portal`)
 	case 1:
 		return l.Session(ctx, names[0])
 	default:

@@ -52,9 +52,9 @@ func TestLogin(t *testing.T) {
 
 func TestLoginNeedsToKnowTheSession(t *testing.T) {
 	for phrase, config := range map[string]string{
-		"add a section":       "",
-		"--sso-session: a, b": standin.SSOConfig("a") + standin.SSOConfig("b"),
-		"sso_region":          "[sso-session a]\nsso_start_url = https://a.invalid/start#/\n",
+		"kcm login --start-url": "",
+		"--sso-session: a, b":   standin.SSOConfig("a") + standin.SSOConfig("b"),
+		"sso_region":            "[sso-session a]\nsso_start_url = https://a.invalid/start#/\n",
 	} {
 		t.Run(phrase, func(t *testing.T) {
 			setUp(t, config)

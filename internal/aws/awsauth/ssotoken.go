@@ -49,8 +49,13 @@ func (t *ssoToken) take(out *ssooidc.CreateTokenOutput) {
 	t.RefreshToken = cmp.Or(aws.ToString(out.RefreshToken), t.RefreshToken)
 }
 
+func tokenDir() string { return filepath.Join(xdg.Home(), ".aws", "sso", "cache") }
+
 func (s *Session) tokenFile() string {
-	return filepath.Join(xdg.Home(), ".aws", "sso", "cache", fmt.Sprintf("%x.json", sha1.Sum([]byte(cmp.Or(s.Name, s.StartURL)))))
+	if s.file != "" {
+		return s.file
+	}
+	return filepath.Join(tokenDir(), fmt.Sprintf("%x.json", sha1.Sum([]byte(cmp.Or(s.Name, s.StartURL)))))
 }
 
 func (s *Session) readToken() (ssoToken, error) {

@@ -15,6 +15,8 @@ const (
 	// StartURL names the stand-in's Identity Center, and is never dialled. The AWS
 	// CLI would fetch one that is not under a domain of AWS's.
 	StartURL = "https://kcm-stand-in.awsapps.com/start"
+	// RegionalStartURL is its other address, which names its region. Nobody dials that either.
+	RegionalStartURL = "https://ssoins-0123456789abcdef.portal.eu-west-1.app.aws"
 	// UserCode is the code of every device login.
 	UserCode = "ABCD-EFGH"
 
@@ -134,7 +136,7 @@ func (s *Server) registerClient(c *call, in oidcRequest) {
 		c.fail(http.StatusBadRequest, "InvalidClientMetadataException", "The client type must be public")
 		return
 	}
-	if slices.Contains(in.GrantTypes, "authorization_code") && in.IssuerURL != StartURL {
+	if slices.Contains(in.GrantTypes, "authorization_code") && in.IssuerURL != StartURL && in.IssuerURL != RegionalStartURL {
 		c.fail(http.StatusBadRequest, "InvalidRequestException", "Invalid issuer url provided")
 		return
 	}
@@ -147,7 +149,7 @@ func (s *Server) registerClient(c *call, in oidcRequest) {
 }
 
 func (s *Server) startDevice(c *call, in oidcRequest) {
-	if in.StartURL != StartURL {
+	if in.StartURL != StartURL && in.StartURL != RegionalStartURL {
 		c.fail(http.StatusBadRequest, "InvalidRequestException", "Invalid start url provided")
 		return
 	}

@@ -1,0 +1,8 @@
+//go:build !linux && !darwin
+
+package process
+
+import "os"
+
+// CanAsk reports whether this process may read an answer from a terminal.
+func CanAsk(*os.File) bool { return true }
