@@ -1,9 +1,7 @@
 package merge
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/base64"
 	"fmt"
 	"maps"
 	"net"
@@ -28,8 +26,9 @@ type ImportOptions struct {
 }
 
 // Import adds the entries of another kubeconfig, which may be YAML, JSON, several
-// files joined together, or any of these in base64. It replaces nothing but the
-// rotated credential of a user that it finds again on the same cluster.
+// files joined together, or any of these in base64 or in a Markdown fence. It
+// replaces nothing but the rotated credential of a user that it finds again on
+// the same cluster.
 //
 // A name that is taken gets a suffix from the file's name, its server or its
 // certificate authority, so the same import always gives the same names.
@@ -42,7 +41,7 @@ func (p *Plan) Import(f File, o ImportOptions) error {
 			return err
 		}
 	}
-	configs, err := loadParts(f.Path, decodeBase64(f.Data))
+	configs, err := loadParts(f.Path, unwrap(f.Data))
 	if err != nil {
 		return err
 	}
@@ -74,33 +73,13 @@ func (p *Plan) Import(f File, o ImportOptions) error {
 
 // loadParts reads what kubectl would read of a file, and what it would ignore.
 func loadParts(path string, data []byte) ([]*api.Config, error) {
-	parts := kubeconfig.Parts(data)
 	var configs []*api.Config
-	for i, part := range parts {
+	err := kubeconfig.EachPart(path, data, func(part []byte, _ *yamledit.Node) error {
 		config, err := Load(File{Path: path, Data: part})
-		if err != nil && len(parts) > 1 {
-			return nil, fmt.Errorf("in part %d of the %d that were joined: %w", i+1, len(parts), err)
-		} else if err != nil {
-			return nil, err
-		}
 		configs = append(configs, config)
-	}
-	return configs, nil
-}
-
-// decodeBase64 cannot mistake a kubeconfig for base64, which has no colon.
-func decodeBase64(data []byte) []byte {
-	text, err := yamledit.Text(data)
-	if err != nil || bytes.ContainsRune(text, ':') {
-		return data
-	}
-	packed := strings.Trim(strings.Join(strings.Fields(string(text)), ""), "\ufeff\"=")
-	for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
-		if decoded, err := encoding.DecodeString(packed); err == nil && bytes.ContainsRune(decoded, ':') {
-			return decoded
-		}
-	}
-	return data
+		return err
+	})
+	return configs, err
 }
 
 // stem returns what a file's name says about its cluster, or "".

@@ -103,14 +103,18 @@ func TestBadImportsNameCauseAndRemedy(t *testing.T) {
 		text string
 		merge.ImportOptions
 	}{
-		"holds no context":         {text: "# nothing\n"},
-		"not a kubeconfig":         {text: "apiVersion: v1\nkind: Secret\nstringData: {token: fake-a}\n"},
-		"must hold keys":           {text: "fake-token\n"},
-		"part 2 of the 2":          {text: single("a") + "---\nusers: [\n"},
-		"--name needs one context": {canonical(t), merge.ImportOptions{Name: "n"}},
-		`"x" already exists`:       {single("a"), merge.ImportOptions{Name: "x"}},
-		"is not valid UTF-8":       {single("a"), merge.ImportOptions{Name: "\xff"}},
-		"cannot embed":             {string(kubeconfigtest.Read(t, "relative-certs.yaml")), merge.ImportOptions{Flatten: true}},
+		"holds no context":              {text: "# nothing\n"},
+		"not a kubeconfig":              {text: "apiVersion: v1\nkind: Secret\nstringData: {token: fake-a}\n"},
+		"line 3: not valid YAML: a tab": {text: "Try:\n```yaml\n\tkind: Config\n```\n"},
+		"a Markdown fence":              {text: "```yaml\n" + single("a")},
+		"holds a no-break space":        {text: strings.ReplaceAll(single("a"), "  ", "\u00a0\u00a0")},
+		"token holds a smart quote":     {text: "users: [{name: a, user: {token: \u201cfake-a\u201d}}]"},
+		"must hold keys":                {text: "fake-token\n"},
+		"line 4: not valid YAML":        {text: "kind: Config\nusers: []\n---\nusers: [\n"},
+		"--name needs one context":      {canonical(t), merge.ImportOptions{Name: "n"}},
+		`"x" already exists`:            {single("a"), merge.ImportOptions{Name: "x"}},
+		"is not valid UTF-8":            {single("a"), merge.ImportOptions{Name: "\xff"}},
+		"cannot embed":                  {string(kubeconfigtest.Read(t, "relative-certs.yaml")), merge.ImportOptions{Flatten: true}},
 	} {
 		_, err := newWorld(t, single("x")).try(func(p *merge.Plan) error {
 			return p.Import(merge.File{Path: "/in/file", Data: []byte(c.text)}, c.ImportOptions)
@@ -213,5 +217,26 @@ func TestExportRefusesWhatWouldNotWork(t *testing.T) {
 		if _, err := merge.Export(config, []string{name}, true); err == nil || !strings.Contains(err.Error(), cause) || hint.Of(err) == "" {
 			t.Errorf("%s: got %v", name, err)
 		}
+	}
+}
+
+func TestImportReadsThroughMarkdownFences(t *testing.T) {
+	a, packed := single("a"), base64.StdEncoding.EncodeToString([]byte(single("a")))
+	for text, want := range map[string]string{
+		"```\n" + a + "```": "added a",
+		"Use this:\r\n\r\n```yaml\r\n" + a + "```\r\nBye": "added a",
+		"```" + strings.TrimSpace(a) + "```":              "added a",
+		"~~~ yml\n" + a + "~~~\n":                         "added a",
+		"```\n" + packed + "\n```\n":                      "added a",
+		"# ```\n" + a + "# ```\n":                         "added a",
+		"```yaml\n" + a + "```\nrun\n```sh\nkubectl get pods\n```\n```\n" + single("b") + "```\n": "added a, added b",
+	} {
+		p, err := newWorld(t, single("x")).try(func(p *merge.Plan) error {
+			return p.Import(merge.File{Path: "/in/file", Data: []byte(text)}, merge.ImportOptions{})
+		})
+		if err != nil {
+			t.Fatalf("%s: %v", text, err)
+		}
+		wantChanges(t, p, want)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"runtime/debug"
 
+	"kcm/internal/host/memory"
 	"kcm/internal/host/quietterm"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/terminal/shell"
@@ -43,7 +44,10 @@ func main() {
 // 32 MB, which most runs never reach.
 func delayCollection() {
 	usual := debug.SetGCPercent(800)
-	runtime.AddCleanup(new(*int), func(percent int) { debug.SetGCPercent(percent) }, usual)
+	runtime.AddCleanup(new(*int), func(percent int) {
+		debug.SetGCPercent(percent)
+		memory.LimitCollector()
+	}, usual)
 }
 
 // An exitError ends the program with a code. Without a cause, all has been said.

@@ -1,21 +1,20 @@
 package kubeconfig
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	v1 "k8s.io/client-go/tools/clientcmd/api/v1"
 	"sigs.k8s.io/yaml"
 
 	"kcm/internal/kubeconfig/yamledit"
+	"kcm/internal/text/hint"
 )
 
 // A Problem is one reason why kubectl refuses a file.
@@ -36,7 +35,7 @@ func (p Problem) Fixable() bool { return p.Duplicate || p.Quote != nil }
 func Inspect(data []byte) (*yamledit.Doc, []Problem) {
 	doc, err := yamledit.Parse(data)
 	if err != nil {
-		return nil, []Problem{syntaxProblem(data, err)}
+		return nil, []Problem{syntaxProblem(err)}
 	}
 	var in inspector
 	root := doc.Root()
@@ -47,36 +46,23 @@ func Inspect(data []byte) (*yamledit.Doc, []Problem) {
 		}
 	}
 	slices.SortStableFunc(in.problems, func(a, b Problem) int { return a.Line - b.Line })
+	if len(in.problems) > 0 {
+		// One pasted character can be behind all the others.
+		if p, ok := Pasted(root); ok {
+			return doc, append([]Problem{p}, in.problems...)
+		}
+	}
 	return doc, in.problems
 }
 
-func syntaxProblem(data []byte, err error) Problem {
+func syntaxProblem(err error) Problem {
+	if syntax, ok := errors.AsType[*yamledit.SyntaxError](err); ok {
+		return Problem{Line: syntax.Line, Cause: syntax.Cause, Remedy: syntax.Remedy}
+	}
 	if errors.Is(err, yamledit.ErrRunaway) {
 		return Problem{Cause: err.Error(), Remedy: "write the values out in place of the aliases"}
 	}
-	text, _ := yamledit.Text(data)
-	lineOf := func(at int) int { return 1 + bytes.Count(text[:max(at, 0)], []byte("\n")) }
-	p := Problem{Line: 1, Remedy: "correct the YAML at or just after that line"}
-	cause := strings.TrimPrefix(err.Error(), "yaml: ")
-	if rest, ok := strings.CutPrefix(cause, "line "); ok {
-		var number string
-		number, cause, _ = strings.Cut(rest, ": ")
-		p.Line, _ = strconv.Atoi(number)
-	} else if at := bytes.IndexFunc(text, notText); at >= 0 {
-		p.Line, p.Remedy = lineOf(at), "remove that character, or save the file as UTF-8"
-	}
-	// The name of an unknown alias may be a password that starts with a star.
-	if rest, ok := strings.CutPrefix(cause, "unknown anchor '"); ok {
-		name, _, _ := strings.Cut(rest, "'")
-		p.Line, cause = lineOf(bytes.Index(text, []byte("*"+name))), "an alias names no anchor"
-		p.Remedy = "put the value in quotes, or define the anchor above it"
-	}
-	p.Cause = "not valid YAML: " + cause
-	return p
-}
-
-func notText(r rune) bool {
-	return r == utf8.RuneError || r < ' ' && r != '\t' && r != '\n' && r != '\r' || r >= 0x7f && r < 0xa0 && r != 0x85
+	return Problem{Cause: err.Error(), Remedy: cmp.Or(hint.Of(err), "save the file as UTF-8")}
 }
 
 // A place opens a node for changing, and is called only if a change is wanted.

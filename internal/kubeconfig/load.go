@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 
+	"kcm/internal/host/memory"
 	"kcm/internal/kubeconfig/yamledit"
 	"kcm/internal/text/hint"
 )
@@ -27,10 +28,13 @@ func Load(path string, data []byte) (*api.Config, error) {
 	if len(data) > MaxSize {
 		return nil, TooLarge(path)
 	}
+	if err := yamledit.CheckMemory(data); err != nil {
+		return nil, &Unreadable{path, syntaxProblem(err)}
+	}
 	// clientcmd counts aliases but not their size, so a small file can fill the memory.
 	if bytes.IndexByte(data, '*') >= 0 && bytes.IndexByte(data, '&') >= 0 {
-		if _, err := yamledit.Parse(data); errors.Is(err, yamledit.ErrRunaway) {
-			return nil, refusal(path, data)
+		if _, err := yamledit.Parse(data); errors.Is(err, yamledit.ErrRunaway) || errors.Is(err, memory.ErrShort) {
+			return nil, &Unreadable{path, syntaxProblem(err)}
 		}
 	}
 	config, err := clientcmd.Load(data)

@@ -29,7 +29,9 @@ func Redact(before, after []byte) (string, string) {
 type redactor struct {
 	old    map[string]bool
 	second bool
-	inKey  bool // a key has swallowed its value, as in {token:abc}
+	// giveUp is set for a key that has swallowed its value, as in {token:abc}, and
+	// for a mapping too large to edit key by key.
+	giveUp bool
 }
 
 func (r *redactor) standIn(key, value, text string) string {
@@ -46,7 +48,7 @@ func (r *redactor) standIn(key, value, text string) string {
 }
 
 func (r *redactor) file(data []byte) string {
-	r.inKey = false
+	r.giveUp = false
 	data, _ = yamledit.Text(data)
 	doc, err := yamledit.Parse(data)
 	if err != nil || !doc.Root().Is(yamledit.Mapping) {
@@ -57,7 +59,7 @@ func (r *redactor) file(data []byte) string {
 	}
 	r.mapping(doc.Edit())
 	out, err := doc.Bytes()
-	if err != nil || r.inKey || mergesInPlace(string(out)) {
+	if err != nil || r.giveUp || mergesInPlace(string(out)) {
 		return r.lines(string(data))
 	}
 	var b strings.Builder
@@ -96,17 +98,24 @@ func (r *redactor) comment(text string) string {
 }
 
 func (r *redactor) mapping(n *yamledit.Node) {
+	const mostKeys = 1000
 	var keys []string
 	for key := range n.Pairs() {
 		keys = append(keys, key.Text())
-		r.inKey = r.inKey || strings.Contains(key.Text(), ":") && n.Get(key.Text()).Null()
+		r.giveUp = r.giveUp || strings.Contains(key.Text(), ":") && n.Get(key.Text()).Null()
+	}
+	if len(keys) > mostKeys {
+		r.giveUp = true
+		return
 	}
 	name := n.Get("name").Text()
-	for i, key := range keys {
-		if slices.Contains(keys[:i], key) {
+	seen := map[string]bool{}
+	for _, key := range keys {
+		if seen[key] {
 			n.DropOverridden(key)
 			continue
 		}
+		seen[key] = true
 		switch v := n.Get(key); {
 		case key == "extension" && name == MarkName, key == "value" && secret.Harmless(name):
 		case v.Is(yamledit.Mapping):

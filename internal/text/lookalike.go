@@ -36,3 +36,13 @@ func Lookalike(r rune) string {
 	}
 	return fmt.Sprintf("%s (%U)", name, r)
 }
+
+// FirstLookalike names the first such character in s, or returns "".
+func FirstLookalike(s string) string {
+	for _, r := range s {
+		if name := Lookalike(r); name != "" {
+			return name
+		}
+	}
+	return ""
+}

@@ -13,8 +13,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/client-go/tools/clientcmd/api"
-
 	"kcm/internal/text/hint"
 	"kcm/merge"
 	"kcm/providers/internal/contexts"
@@ -107,20 +105,20 @@ func list(ctx context.Context, pat pattern, targets []fs.FileInfo) merge.Listing
 			fail(path, unreadable(err))
 			continue
 		}
-		config, err := load(path, info)
+		in, err := load(path, info)
 		switch target := slices.ContainsFunc(targets, func(t fs.FileInfo) bool { return os.SameFile(t, info) }); {
 		case target && pat.literal:
 			l.Complete, l.Err = false, hint.With(fmt.Errorf("%s is the kubeconfig that kcm is writing", path), "name another file, or write to another with --kubeconfig")
 		case target && err == nil:
 			// It may have been a source before it joined KUBECONFIG, and it is not gone.
-			for context := range config.Contexts {
+			for context := range in.Parts {
 				l.Present = append(l.Present, id(context))
 			}
 		case target:
 		case err != nil:
 			fail(path, err)
 		default:
-			contexts.Add(&l, config, func(context string) (string, string) { return id(context), name(context, base, match) })
+			in.AddTo(&l, path, func(context string) (string, string) { return id(context), name(context, base, match) })
 		}
 	}
 	if len(l.Clusters)+len(l.Present) == 0 && len(l.Skipped) == 1 && !l.Complete {
@@ -133,29 +131,29 @@ func unreadable(err error) error {
 	return hint.With(fmt.Errorf("cannot read it: %w", input.Cause(err)), "check its permissions and any link, or narrow the pattern")
 }
 
-func load(path string, info fs.FileInfo) (*api.Config, error) {
+func load(path string, info fs.FileInfo) (contexts.Input, error) {
 	const remedy = "correct or delete the file, or narrow the pattern"
 	if !info.Mode().IsRegular() {
-		return nil, hint.With(errors.New("it is not a regular file"), `for a pipe, use "kcm import"`)
+		return contexts.Input{}, hint.With(errors.New("it is not a regular file"), `for a pipe, use "kcm import"`)
 	}
 	f, err := os.Open(path)
 	if err != nil {
-		return nil, unreadable(err)
+		return contexts.Input{}, unreadable(err)
 	}
 	defer f.Close()
 	data, err := input.Read(f, input.MaxKubeconfig)
 	if errors.Is(err, input.TooLarge(input.MaxKubeconfig)) {
-		return nil, hint.With(fmt.Errorf("it is %w", err), remedy)
+		return contexts.Input{}, hint.With(fmt.Errorf("it is %w", err), remedy)
 	} else if err != nil {
-		return nil, unreadable(err)
+		return contexts.Input{}, unreadable(err)
 	}
-	config, err := merge.Load(merge.File{Path: path, Data: data})
+	in, err := contexts.Read(path, data)
 	if err != nil {
-		return nil, hint.With(errors.New(strings.TrimPrefix(err.Error(), path+": ")), "%s", hint.Of(err))
+		return contexts.Input{}, hint.With(errors.New(strings.TrimPrefix(err.Error(), path+": ")), "%s", hint.Of(err))
 	}
 	// A download that failed or is under way looks like this.
-	if len(config.Contexts) == 0 {
-		return nil, hint.With(errors.New("it holds no context"), remedy)
+	if len(in.Parts) == 0 {
+		return contexts.Input{}, hint.With(errors.New("it holds no context"), remedy)
 	}
-	return config, nil
+	return in, nil
 }

@@ -1,6 +1,7 @@
 package file_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -139,5 +140,23 @@ func TestAPatternThatTheShellExpandedGetsAWarning(t *testing.T) {
 	listings := check.Listings(t, globs("lab/a.yaml", "lab/b.yaml"))
 	if len(listings) != 2 || !strings.Contains(listings[1].Warning, "quote the pattern") {
 		t.Errorf("got %+v", listings)
+	}
+}
+
+func TestEveryPartOfAJoinedFileIsListed(t *testing.T) {
+	env := start(t)
+	a, b := check.Kubeconfig("a", "https://192.0.2.1"), check.Kubeconfig("b", "https://192.0.2.2")
+	env.Write(t, "lab/all.yaml", a+"---\n"+b)
+	check.Whole(t, check.One(t, globs("lab")), "a.all.lab", "b.all.lab")
+
+	env.Write(t, "lab/all.yaml", a+b)
+	l := check.One(t, globs("lab"))
+	if len(l.Clusters) != 2 || l.Clusters[0].Cluster.Server != "https://192.0.2.1" || l.Complete || !strings.Contains(l.Warning, "nothing is pruned") {
+		t.Errorf("got %+v", l)
+	}
+
+	env.Write(t, "lab/all.yaml", a+a)
+	if l := check.One(t, globs("lab")); l.Complete || !strings.Contains(fmt.Sprint(l.Err), `two contexts named "a"`) {
+		t.Errorf("got %+v", l)
 	}
 }

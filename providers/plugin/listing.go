@@ -149,15 +149,15 @@ func (c cluster) entry() (merge.Cluster, error) {
 	if c.ID == "" {
 		return merge.Cluster{}, errors.New(`it has no "id"`)
 	}
-	config, err := c.config()
+	parts, err := c.contexts()
 	if err != nil {
 		return merge.Cluster{}, err
 	}
-	names := slices.Collect(maps.Keys(config.Contexts))
+	names := slices.Collect(maps.Keys(parts))
 	if len(names) != 1 {
 		return merge.Cluster{}, fmt.Errorf("its kubeconfig has %d contexts, and needs one", len(names))
 	}
-	entry, err := contexts.Entry(config, names[0])
+	entry, err := contexts.Entry(parts[names[0]], names[0])
 	if err != nil {
 		return merge.Cluster{}, errors.New(err.Error()) // The remedy would be to edit a file.
 	}
@@ -167,12 +167,14 @@ func (c cluster) entry() (merge.Cluster, error) {
 	return entry, merge.CheckNamespace(entry.Namespace)
 }
 
-func (c cluster) config() (*api.Config, error) {
+// contexts returns the kubeconfig of each context that c gives, by its name.
+func (c cluster) contexts() (map[string]*api.Config, error) {
 	if (c.Kubeconfig == "") == (c.Cluster == nil) || c.Kubeconfig != "" && c.User != nil {
 		return nil, errors.New(`it needs either "cluster" and "user", or "kubeconfig"`)
 	}
 	if c.Kubeconfig != "" {
-		return load("its kubeconfig", []byte(c.Kubeconfig))
+		in, err := read("its kubeconfig", []byte(c.Kubeconfig))
+		return in.Parts, err
 	}
 	if c.User == nil {
 		c.User = json.RawMessage("{}")
@@ -186,5 +188,5 @@ func (c cluster) config() (*api.Config, error) {
 		_, cause, _ := strings.Cut(strings.TrimPrefix(err.Error(), ": line "), ": ")
 		return nil, fmt.Errorf(`its "cluster" or "user" is not as in a kubeconfig: %s`, cause)
 	}
-	return config, nil
+	return map[string]*api.Config{c.ID: config}, nil
 }

@@ -18,6 +18,7 @@ import (
 	"syscall"
 	"time"
 
+	"kcm/internal/kubeconfig/yamledit"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
 	"kcm/merge"
@@ -99,6 +100,9 @@ func (p Provider) unknown() error {
 func (p Provider) parse(out []byte) ([]merge.Listing, error) {
 	if len(bytes.TrimSpace(out)) == 0 {
 		return nil, hint.With(fmt.Errorf("%s printed nothing", p.program()), "%s", sayNone)
+	}
+	if err := yamledit.CheckMemory(out); err != nil {
+		return nil, fmt.Errorf("the output of %s: %w", p.program(), err)
 	}
 	if isListing(out) {
 		return p.parseListing(out)

@@ -52,6 +52,13 @@ func TestKubeconfigsAreOneCompleteScope(t *testing.T) {
 	check.Whole(t, check.One(t, prints(none)))
 }
 
+func TestKubeconfigsJoinedByCatAreAllReadAndPruneNothing(t *testing.T) {
+	l := check.One(t, printing(t)(a+b))
+	if len(l.Clusters) != 2 || l.Clusters[0].Cluster.Server != "https://192.0.2.1" || l.Complete || !strings.Contains(l.Warning, `"---"`) {
+		t.Errorf("got %+v", l)
+	}
+}
+
 func TestRubbishIsNeverAnEmptyList(t *testing.T) {
 	prints := printing(t)
 	for _, c := range []struct{ output, want string }{
@@ -62,12 +69,12 @@ func TestRubbishIsNeverAnEmptyList(t *testing.T) {
 		{"\x00\x01\x02", "the output of kcm-provider-lab"},
 		{"error: not logged in\n", "not a kubeconfig"},
 		{"{}", "not a kubeconfig"},
-		{"null", "not a kubeconfig"},
+		{"null", "printed no kubeconfig"},
 		{`{"kind": "Config", "error": "denied"}`, "not a kubeconfig"},
 		{`{"apiVersion": "v1", "kind": "Status"}`, "the output of kcm-provider-lab"},
 		{a[:strings.Index(a, "contexts:")], "no context"},
-		{a + b, `a line "---"`},
-		{none + "\n" + none, "the output of kcm-provider-lab"},
+		{a + a, `two contexts named "a"`},
+		{a + "---\nerror: denied\n", "not a kubeconfig"},
 		{a + "---\n" + a, `two contexts named "a"`},
 		{a + "---\nusers: [{token: " + check.Secret, "line"},
 	} {

@@ -96,7 +96,7 @@ func readAll(ctx context.Context, name string, open func() (io.ReadCloser, error
 		if errors.Is(err, input.TooLarge(maxState)) {
 			return nil, hint.With(fmt.Errorf("%s is %w", name, err), `check that this is the state you meant, or use "kcm sync eks", "gke" or "aks"`)
 		} else if err != nil {
-			return nil, hint.With(fmt.Errorf("cannot read %s: %w", name, input.Cause(err)), "check its permissions")
+			return nil, hint.With(fmt.Errorf("cannot read %s: %w", name, input.Cause(err)), "%s", cmp.Or(hint.Of(err), "check its permissions"))
 		}
 		return data, nil
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"kcm/internal/host/memory"
 	"kcm/internal/text/hint"
 	"kcm/providers/internal/input"
 )
@@ -17,6 +18,16 @@ type state struct {
 	instances []instance
 	// blank is set for "show -json" output that may stand for no state at all.
 	blank bool
+}
+
+// cost is about the memory that a sync of these clusters takes, in bytes.
+func (s *state) cost() int64 {
+	const perCluster, perByte = 60 << 10, 16
+	var cost int64
+	for _, i := range s.instances {
+		cost += perCluster + perByte*int64(len(i.attributes))
+	}
+	return cost
 }
 
 // An instance is one object of a cluster resource or data source.
@@ -118,6 +129,11 @@ func parse(name string, data []byte) (*state, error) {
 	refuse := func(remedy, format string, args ...any) (*state, error) {
 		return nil, hint.With(fmt.Errorf("%s %s", name, fmt.Sprintf(format, args...)), "%s", remedy)
 	}
+	// Decoding copies the text of the clusters, and UTF-16 is converted first.
+	const perElement = 200
+	if err := memory.Need(2*int64(len(data)) + perElement*input.Elements(data)); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
 	if data = input.UTF8(data); len(bytes.TrimSpace(data)) == 0 {
 		return refuse(pullIt+"; they print nothing if the workspace has no state", "is empty")
 	}
@@ -149,6 +165,9 @@ func parse(name string, data []byte) (*state, error) {
 	default:
 		return refuse(pullIt, "is not a Terraform state")
 	}
+	if err := memory.Need(s.cost()); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
 	// Where a data source repeats a resource, the resource gives the values.
 	rank := map[bool]int{true: 1}
 	slices.SortStableFunc(s.instances, func(a, b instance) int { return rank[a.dataSource] - rank[b.dataSource] })
@@ -157,6 +176,9 @@ func parse(name string, data []byte) (*state, error) {
 
 // onlyVersions tells an empty "show -json" from other commands' JSON.
 func onlyVersions(data []byte) bool {
+	if len(data) > 1<<10 {
+		return false
+	}
 	var keys map[string]present
 	err := json.Unmarshal(data, &keys)
 	delete(keys, "terraform_version")

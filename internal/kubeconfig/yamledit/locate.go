@@ -3,8 +3,9 @@ package yamledit
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"strings"
+
+	"kcm/internal/host/memory"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -35,7 +36,8 @@ type anchored struct {
 	size int
 }
 
-func locate(src []byte, top *yaml.Node, layout *layout) (*Node, error) {
+// locate builds the tree. cost is the memory that the text takes without its aliases.
+func locate(src []byte, top *yaml.Node, layout *layout, cost int64) (*Node, error) {
 	l := &locator{src: src, layout: layout, anchors: map[*yaml.Node]anchored{}}
 	l.take(bom)
 	for l.skip(); l.peek() == '%'; l.skip() {
@@ -44,7 +46,11 @@ func locate(src []byte, top *yaml.Node, layout *layout) (*Node, error) {
 	if l.indicator("---") {
 		l.at += 3
 	}
-	return l.node(top, 0)
+	root, err := l.node(top, 0)
+	if err != nil {
+		return nil, err
+	}
+	return root, memory.Need(cost + int64(l.aliased)*(perByte+perEscape))
 }
 
 func (l *locator) peek() byte {
@@ -146,7 +152,7 @@ func (l *locator) node(y *yaml.Node, depth int) (*Node, error) {
 }
 
 func unsupported(y *yaml.Node) error {
-	return fmt.Errorf("line %d: this form of YAML cannot be edited in place", y.Line)
+	return &SyntaxError{y.Line, "this form of YAML cannot be edited in place", "write it as plain keys and lists"}
 }
 
 // properties passes the node's anchor and tag, in either order.

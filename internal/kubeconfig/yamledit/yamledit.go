@@ -73,13 +73,16 @@ func Parse(src []byte) (*Doc, error) {
 	}
 
 	var tree yaml.Node
-	switch err := yaml.NewDecoder(bytes.NewReader(text)).Decode(&tree); {
+	metered := &meter{source: bytes.NewReader(text)}
+	switch err := yaml.NewDecoder(metered).Decode(&tree); {
+	case metered.err != nil:
+		return nil, metered.err
 	case errors.Is(err, io.EOF):
 		d.root = &Node{sourced: true, plain: true, start: len(text), end: len(text)}
 	case err != nil:
-		return nil, err
+		return nil, explain(text, err)
 	default:
-		if d.root, err = locate(text, tree.Content[0], &d.layout); err != nil {
+		if d.root, err = locate(text, tree.Content[0], &d.layout, metered.cost); err != nil {
 			return nil, err
 		}
 	}

@@ -30,12 +30,16 @@ func Entry(config *api.Config, name string) (merge.Cluster, error) {
 	return merge.Cluster{Cluster: *cluster.DeepCopy(), User: *user.DeepCopy(), Namespace: context.Namespace}, nil
 }
 
-// Add puts each context into a listing, as a cluster or as a failed one. identify
-// gives a context's ID and default name.
-func Add(l *merge.Listing, config *api.Config, identify func(context string) (id, name string)) {
-	for _, context := range slices.Sorted(maps.Keys(config.Contexts)) {
+// AddTo puts each context into a listing, as a cluster or as a failed one. identify
+// gives a context's ID and default name, and origin names the input in a warning.
+func (in Input) AddTo(l *merge.Listing, origin string, identify func(context string) (id, name string)) {
+	if in.glued {
+		l.Complete = false
+		l.Warning = origin + ` holds several kubeconfigs with no line "---" between them; all were read, and nothing is pruned`
+	}
+	for _, context := range slices.Sorted(maps.Keys(in.Parts)) {
 		id, name := identify(context)
-		entry, err := Entry(config, context)
+		entry, err := Entry(in.Parts[context], context)
 		if err != nil {
 			l.Skipped = append(l.Skipped, merge.Skip{ID: id, Name: name, Err: err})
 			continue

@@ -9,9 +9,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"unicode/utf8"
 
+	"kcm/internal/host/memory"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/kubeconfig/yamledit"
+	"kcm/internal/text"
 )
 
 // MaxKubeconfig is the limit for a kubeconfig, a plugin's output and an API's answer.
@@ -22,33 +25,75 @@ type TooLarge int64
 
 func (limit TooLarge) Error() string { return fmt.Sprintf("larger than %d MiB", limit>>20) }
 
-// Read reads r to its end. A file over the limit is refused unread.
+// Read reads r to its end. A file over the limit, or too large for the memory, is
+// refused unread.
 func Read(r io.Reader, limit int64) ([]byte, error) {
 	if f, ok := r.(fs.File); ok {
 		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
-			if info.Size() > limit {
-				return nil, TooLarge(limit)
-			}
-			whole := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-			_, err := whole.ReadFrom(io.LimitReader(r, limit+1))
-			return within(whole.Bytes(), err, limit)
+			return readFile(f, info.Size(), limit)
 		}
 	}
-	data, err := io.ReadAll(io.LimitReader(r, limit+1))
-	return within(data, err, limit)
-}
-
-func within(data []byte, err error, limit int64) ([]byte, error) {
-	if int64(len(data)) > limit {
+	// io.ReadAll holds what it has read twice over.
+	fits := min(limit, memory.Room()/2)
+	data, err := io.ReadAll(io.LimitReader(r, fits+1))
+	switch size := int64(len(data)); {
+	case size > limit:
 		return nil, TooLarge(limit)
+	case size > fits:
+		return nil, memory.Need(2 * size)
 	}
 	return data, err
 }
 
+func readFile(f fs.File, size, limit int64) ([]byte, error) {
+	if size > limit {
+		return nil, TooLarge(limit)
+	}
+	if err := memory.Need(size); err != nil {
+		return nil, err
+	}
+	whole := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	_, err := whole.ReadFrom(io.LimitReader(f, limit+1))
+	if int64(whole.Len()) > limit {
+		return nil, TooLarge(limit)
+	}
+	return whole.Bytes(), err
+}
+
+// Elements counts the elements of all the arrays in JSON text, or a few more.
+// Each can become a struct, however short its text.
+func Elements(data []byte) int64 {
+	const deepest = 10_000 // encoding/json refuses more
+	var (
+		count int64
+		open  []byte
+	)
+	for at := 0; at < len(data) && len(open) <= deepest; at++ {
+		switch c := data[at]; c {
+		case '"':
+			for at++; at < len(data) && data[at] != '"'; at++ {
+				if data[at] == '\\' {
+					at++
+				}
+			}
+		case ']', '}':
+			open = open[:max(len(open)-1, 0)]
+		case '[', '{':
+			open = append(open, c)
+			fallthrough
+		case ',':
+			if len(open) > 0 && open[len(open)-1] == '[' {
+				count++
+			}
+		}
+	}
+	return count
+}
+
 // UTF8 drops a byte order mark, and converts the UTF-16 that PowerShell's ">" writes.
 func UTF8(data []byte) []byte {
-	if text, err := yamledit.Text(data); err == nil {
-		data = text
+	if converted, err := yamledit.Text(data); err == nil {
+		data = converted
 	}
 	return bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
 }
@@ -60,7 +105,12 @@ func JSONFault(data []byte, err error) string {
 		if at == int64(len(data)) && syntax.Error() == "unexpected end of JSON input" {
 			return "the JSON is cut off"
 		}
-		return fmt.Sprintf("line %d is not valid JSON", 1+bytes.Count(data[:max(at-1, 0)], []byte("\n")))
+		before, rest := data[:max(at-1, 0)], data[max(at-1, 0):]
+		fault := fmt.Sprintf("line %d is not valid JSON", 1+bytes.Count(before, []byte("\n")))
+		if r, _ := utf8.DecodeRune(rest); text.Lookalike(r) != "" {
+			return fault + ": it holds " + text.Lookalike(r)
+		}
+		return fault
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		if wrong.Field == "" {
