@@ -182,16 +182,20 @@ func (h *history) contexts(r record) []merge.Context {
 	return contexts
 }
 
-// missing returns the contexts of before that after lacks. One that has only been
-// renamed, or given another user, is not missing.
+// missing returns the contexts of before that after lacks, or has without their
+// credential. One that has only been renamed, or given another user, is not missing.
 func missing(before, after []merge.Context) []merge.Context {
 	type key struct{ server, name, user string }
-	there := map[key]bool{}
+	hasCredential := map[key]bool{}
 	for _, c := range after {
-		there[key{server: c.Server, name: c.Name}] = true
-		there[key{server: c.Server, user: c.User}] = true
+		hasCredential[key{server: c.Server, name: c.Name}] = c.Auth != ""
+		hasCredential[key{server: c.Server, user: c.User}] = c.Auth != ""
 	}
 	return slices.DeleteFunc(slices.Clone(before), func(c merge.Context) bool {
-		return there[key{server: c.Server, name: c.Name}] || there[key{server: c.Server, user: c.User}]
+		there := func(k key) bool {
+			credential, found := hasCredential[k]
+			return found && (credential || c.Auth == "")
+		}
+		return there(key{server: c.Server, name: c.Name}) || there(key{server: c.Server, user: c.User})
 	})
 }

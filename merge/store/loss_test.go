@@ -59,6 +59,7 @@ func TestOnlyAnotherToolsRemovalOfMostContextsIsALoss(t *testing.T) {
 		"most":           {outside(removing("a", "b", "c")), 1},
 		"half":           {outside(removing("a", "b")), 0},
 		"by kcm":         {func(f fixture) { f.update("rm", removing("a", "b", "c")) }, 0},
+		"users cut off":  {func(f fixture) { f.write(f.read()[:strings.Index(f.read(), "\nusers:")+1]) }, 1},
 		"undone":         {func(f fixture) { f.write(""); f.undo(store.UndoOptions{}) }, 0},
 		"other servers":  {func(f fixture) { f.write(strings.ReplaceAll(f.read(), ".invalid", ".test")) }, 1},
 		"put back by cp": {func(f fixture) { old := f.read(); f.write(single("x")); f.use("x"); f.write(old) }, 0},
