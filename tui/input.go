@@ -8,6 +8,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"kcm/internal/text"
+	"kcm/internal/text/columns"
 )
 
 // maxQuery bounds, in runes, what a stray paste can cost at each key.
@@ -109,7 +110,7 @@ func (in *input) wordEnd() int {
 func (in *input) view(n int) (string, int) {
 	left := string(in.text[:in.pos])
 	if width(left) >= n {
-		left = ellipsis + lastCells(left, n-2)
+		left = ellipsis + columns.LastCells(left, n-2)
 	}
 	return left + clip(string(in.text[in.pos:]), n-width(left)), width(left)
 }

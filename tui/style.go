@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"kcm/internal/text/columns"
+
 	"github.com/charmbracelet/lipgloss"
-	"github.com/charmbracelet/x/ansi"
 	"github.com/muesli/termenv"
 )
 
@@ -41,42 +42,13 @@ func newTheme() *theme {
 	return t
 }
 
-const ellipsis = "…"
+const ellipsis = columns.Ellipsis
 
-// width counts the cells that s, which may be styled, takes up.
-func width(s string) int {
-	for i := range len(s) {
-		if s[i] < ' ' || s[i] > '~' {
-			return ansi.StringWidth(s)
-		}
-	}
-	return len(s)
-}
+func width(s string) int                { return columns.Width(s) }
+func clip(s string, n int) string       { return columns.Clip(s, n) }
+func clipMiddle(s string, n int) string { return columns.ClipMiddle(s, n) }
 
 func spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }
-
-// clip shortens s, which may be styled, to at most n cells.
-func clip(s string, n int) string { return ansi.Truncate(s, n, ellipsis) }
-
-// clipMiddle is clip for names, which often differ only at the end, as ARNs do.
-func clipMiddle(s string, n int) string {
-	whole := width(s)
-	if whole <= n || n < 8 {
-		return clip(s, n)
-	}
-	head := ansi.Truncate(s, n/2, ellipsis)
-	return head + lastCells(s, n-width(head))
-}
-
-// lastCells returns as much of the end of s as fits in n cells.
-func lastCells(s string, n int) string {
-	for cut := width(s) - n; ; cut++ {
-		// A wide character that straddles the cut is kept, so try once more.
-		if tail := ansi.TruncateLeft(s, cut, ""); width(tail) <= max(n, 0) {
-			return tail
-		}
-	}
-}
 
 // pad makes s exactly n cells wide.
 func pad(s string, n int) string {

@@ -35,7 +35,7 @@ func rootCommand() *cli.Command {
 	}
 	group("Switch", lsCommand(), currentCommand(), useCommand(), nsCommand(), execCommand(), shellCommand())
 	group("Add clusters", syncCommand(), sourceCommand(), loginCommand(), logoutCommand(), tokenCommand(), importCommand())
-	group("Look after the file", exportCommand(), renameCommand(), rmCommand(), historyCommand(), undoCommand(), doctorCommand())
+	group("Look after the file", exportCommand(), renameCommand(), aliasCommand(), rmCommand(), historyCommand(), undoCommand(), doctorCommand())
 	group("Set up a shell", initCommand(), promptCommand(), completionCommand())
 	group("Learn", helpCommand())
 	cmdline.Walk([]*cli.Command{root}, func(path []*cli.Command) {

@@ -11,10 +11,13 @@ import (
 
 	"kcm/cmd/kcm/internal/cmdline"
 	"kcm/internal/cluster/namespaces"
+	"kcm/internal/index/selector"
+	"kcm/internal/index/shortname"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/terminal"
 	"kcm/internal/terminal/shell"
 	"kcm/internal/text"
+	"kcm/merge"
 )
 
 func completionCommand() *cli.Command {
@@ -55,10 +58,68 @@ func runComplete(name, typed string, more []string) error {
 	for _, c := range candidates {
 		offer(c.Word, c.About)
 	}
-	for _, value := range values(line, placeholder) {
+	all := values(line, placeholder, strings.TrimPrefix(start, prefix))
+	for _, value := range all {
 		offer(prefix+value, "")
 	}
+	// zsh and fish look inside names by themselves. bash replaces only what follows a ":" or "=".
+	if name == "bash" && isContextName(placeholder) && !strings.ContainsAny(start, ":=") {
+		offerInside(offerer(out, name, "", open, wholeWord(more)), start, all)
+	}
 	return out.Flush()
+}
+
+func isContextName(placeholder string) bool {
+	return placeholder == "CONTEXT" || placeholder == "PATTERN"
+}
+
+func takesAliases(line *cmdline.Line) bool {
+	return line.Command().Name != "rm" && line.Command().Name != "rename"
+}
+
+// wholeWord tells [offerer] that bash will replace all of the word.
+func wholeWord(more []string) []string {
+	if len(more) == 0 {
+		return nil
+	}
+	return []string{""}
+}
+
+// offerInside offers the names that contain what was typed, if none starts with it.
+func offerInside(offer func(word, about string), typed string, names []string) {
+	if slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, typed) }) {
+		return
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return !shortname.HasWords(name, []string{typed}) })
+	if len(names) == 0 {
+		return
+	}
+	common := names[0]
+	for _, name := range names {
+		offer(name, "")
+		for !strings.HasPrefix(name, common) {
+			common = common[:len(common)-1]
+		}
+	}
+	// bash puts the start that all candidates share in place of what was typed. Where
+	// that would widen the choice, an empty candidate leaves them nothing in common.
+	if common != "" && !shortname.HasWords(common, []string{typed}) {
+		offer("", "")
+	}
+}
+
+// selectorWords completes the last term of a selector: its key, or after "=" its value.
+func selectorWords(contexts []merge.Context, typed string) []string {
+	last := strings.TrimLeft(typed[strings.LastIndexByte(typed, ',')+1:], "!")
+	before, words := strings.TrimSuffix(typed, last), selector.Keys(contexts)
+	if at := strings.LastIndexAny(last, "=<>"); at >= 0 {
+		before += last[:at+1]
+		words = selector.Values(contexts, strings.TrimRight(last[:at], "!=<>"))
+	}
+	for i, word := range words {
+		words[i] = before + word
+	}
+	return words
 }
 
 // offerer returns what writes one candidate for a shell. zsh and fish have their own
@@ -86,18 +147,29 @@ func offerer(out *bufio.Writer, name, start string, open rune, more []string) fu
 
 // values returns what can stand for a placeholder. It makes no network call, and
 // offers nothing where it would have an error to report.
-func values(line *cmdline.Line, placeholder string) []string {
+func values(line *cmdline.Line, placeholder, typed string) []string {
 	t := terminal.Open(line.Value("kubeconfig"), nil)
 	switch placeholder {
 	case "CONTEXT", "PATTERN":
 		view, _ := t.View()
 		names, _ := view.Names()
+		if all, err := t.Settings(); err == nil && takesAliases(line) {
+			names = append(names, all.Aliases.Names()...)
+		}
 		return names
+	case "ALIAS":
+		if all, err := t.Settings(); err == nil {
+			return all.Aliases.Names()
+		}
+	case "SELECTOR":
+		contexts, _ := t.Contexts()
+		return selectorWords(contexts, typed)
 	case "NAMESPACE":
 		view, _ := t.View()
 		e, _ := t.Current()
 		if line.Command().Name != "ns" && len(line.Args) > 0 {
-			e, _, _ = view.Find(line.Args[0])
+			name, _ := expandAlias(t, line.Args[0])
+			e, _, _ = view.Find(name)
 		}
 		return namespaces.Known(e.Context)
 	case "SOURCE":

@@ -1,72 +1,169 @@
 package main
 
 import (
-	"cmp"
+	"errors"
+	"fmt"
+	"time"
 
 	"github.com/urfave/cli/v2"
 	"sigs.k8s.io/yaml"
 
+	"kcm/internal/doctor"
+	"kcm/internal/index/selector"
+	"kcm/internal/terminal"
+	"kcm/internal/text"
 	"kcm/merge"
 )
 
 func lsCommand() *cli.Command {
 	return &cli.Command{
-		Name: "ls", Aliases: []string{"list"}, Usage: "list the contexts",
-		Description: "A star marks the one that kubectl uses in this terminal.",
-		UsageText:   "kcm ls\nkcm ls -o wide\nkcm ls -o json",
-		Flags:       []cli.Flag{outputFlag("name", "wide", "json", "yaml")},
-		Action:      action(runLs),
+		Name: "ls", Aliases: []string{"list"}, Usage: "list the contexts", ArgsUsage: "[PATTERN...]",
+		Description: `A star marks the one that kubectl uses in this terminal. On a terminal, the table leaves out
+			what does not fit, starting with columns that repeat the name or never differ. -o wide
+			shows everything.
+
+			--online asks each cluster for its version, all within one time limit. It runs a credential
+			plugin only if the server wants a login for that; "kcm doctor --online" checks every login.`,
+		UsageText: "kcm ls\nkcm ls 'api.*' -o wide\nkcm ls -l 'env=prod,version<1.30' -o name\nkcm ls --online",
+		Flags: []cli.Flag{
+			selectorFlag(),
+			&cli.BoolFlag{Name: "online", Usage: "show which clusters answer, and their versions now"},
+			&cli.DurationFlag{Name: "timeout", Value: 5 * time.Second, Usage: "give --online this `DURATION` in all; 5s by default"},
+			outputFlag("name", "wide", "json", "yaml"),
+		},
+		Action: action(runLs),
 	}
 }
 
 // A listed context is one as -o json prints it.
 type listed struct {
 	merge.Context
-	Protected bool `json:"protected"`
+	Protected bool               `json:"protected"`
+	Stale     bool               `json:"stale,omitempty"`
+	Aliases   []string           `json:"aliases,omitempty"`
+	Online    *doctor.Connection `json:"online,omitempty"`
 }
 
 func runLs(c *invocation) error {
+	chosen, err := selectionOf(c, c.Args().Slice())
+	if err != nil {
+		return err
+	}
+	if c.Duration("timeout") <= 0 || c.IsSet("timeout") && !c.Bool("online") {
+		return usage(errors.New("--timeout needs --online and a length of time, such as 5s"))
+	}
 	t, format := c.openForReading(), c.String("output")
-	if format == "name" {
+	if format == "name" && chosen.isEverything() && !c.Bool("online") {
 		return printNames(t)
 	}
-	contexts, err := t.Contexts()
+	if err := chosen.checkNames(t); err != nil {
+		return err
+	}
+	all, err := listContexts(t, chosen)
 	if err != nil {
 		return err
 	}
-	guard, err := t.Guard()
-	if err != nil {
-		return err
-	}
-	all := make([]listed, len(contexts))
-	for i, context := range contexts {
-		all[i] = listed{context, guard.Protects(context)}
+	if c.Bool("online") {
+		if err := reach(c, t, all); err != nil {
+			return err
+		}
 	}
 	switch {
 	case format == "json":
 		return printJSON(all)
 	case format == "yaml":
-		data, err := yaml.Marshal(all)
-		return cmp.Or(err, print(string(data)))
+		return printYAML(all)
 	case len(all) == 0:
+		return explainEmptyList(t, chosen)
+	case format == "name":
+		return printLines(reachableNames(all)...)
+	}
+	if err := printContexts(all, format == "wide"); err != nil {
+		return err
+	}
+	sayReached(all)
+	return nil
+}
+
+func listContexts(t *terminal.Terminal, chosen selection) ([]listed, error) {
+	chosen.mayBeEmpty = true
+	contexts, err := chosen.contexts(t)
+	if err != nil {
+		return nil, err
+	}
+	guard, err := t.Guard()
+	if err != nil {
+		return nil, err
+	}
+	settings, err := t.Settings()
+	if err != nil {
+		return nil, err
+	}
+	aliases := settings.Aliases.ByContext()
+	all := make([]listed, len(contexts))
+	for i, c := range contexts {
+		all[i] = listed{Context: c, Protected: guard.Protects(c), Stale: selector.Stale(&c), Aliases: aliases[c.Name]}
+	}
+	return all, nil
+}
+
+// explainEmptyList says why nothing is listed. As in kubectl, that is no failure.
+func explainEmptyList(t *terminal.Terminal, chosen selection) error {
+	if chosen.isEverything() {
 		say(`there are no contexts yet; run "kcm sync eks" or "kcm import FILE"`)
 		return nil
 	}
-	header := []string{"CURRENT", "NAME", "NAMESPACE", "ACCOUNT", "REGION", "VERSION", "PROTECTED"}
-	if format == "wide" {
-		header = append(header, "PROVIDER", "IDENTITY", "SERVER", "AUTH", "FILE")
+	_, why := chosen.contexts(t)
+	warn(why)
+	return nil
+}
+
+func printYAML(all []listed) error {
+	data, err := yaml.Marshal(all)
+	if err != nil {
+		return err
 	}
-	rows := make([]row, len(all))
+	return print(string(data))
+}
+
+// reach fills in the Online field of each context.
+func reach(c *invocation, t *terminal.Terminal, all []listed) error {
+	config, err := t.Config()
+	if err != nil {
+		return err
+	}
+	names := make([]string, len(all))
 	for i, l := range all {
-		r := row{plain, []string{"", l.Name, l.Namespace, cmp.Or(l.Facts["accountName"], l.Facts["account"]), l.Facts["region"], l.Facts["version"], "",
-			l.Provider, l.Identity, l.Server, l.Auth, short(l.File)}[:len(header)]}
-		if l.Current {
-			r.colour, r.cells[0] = green, "*"
-		}
-		if l.Protected {
-			r.colour, r.cells[6] = red, "protected"
-		}
-		rows[i] = r
+		names[i] = l.Name
 	}
-	return printTable(header, rows)
+	status := newStatusLine(true)
+	defer status.clear()
+	status.show(fmt.Sprintf("trying %s, for up to %v", text.Count(len(all), "context"), c.Duration("timeout")))
+	connections, err := doctor.Reach(c.Context, config, names, c.Duration("timeout"))
+	for i := range connections {
+		all[i].Online = &connections[i]
+	}
+	return err
+}
+
+// reachableNames leaves out the contexts that were tried and did not answer.
+func reachableNames(all []listed) []string {
+	var names []string
+	for _, l := range all {
+		if l.Online == nil || l.Online.Status == doctor.OK {
+			names = append(names, l.Name)
+		}
+	}
+	return names
+}
+
+func sayReached(all []listed) {
+	if all[0].Online == nil {
+		return
+	}
+	reached := len(reachableNames(all))
+	say("reached %d of %s", reached, text.Count(len(all), "context"))
+	if reached < len(all) {
+		say(`hint: "kcm doctor --online NAME" says why one fails`)
+	}
 }

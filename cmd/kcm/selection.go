@@ -41,6 +41,8 @@ type selection struct {
 	selector selector.Selector
 	// mayBeEmpty makes it no error that nothing matches.
 	mayBeEmpty bool
+	// noAliases keeps an alias from standing for its context.
+	noAliases bool
 }
 
 // selectContexts returns the contexts that a command is to act on, by patterns
@@ -73,6 +75,11 @@ func (s selection) contexts(t *terminal.Terminal) ([]merge.Context, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !s.noAliases {
+		if s.patterns, err = expandAliases(t, s.patterns); err != nil {
+			return nil, err
+		}
+	}
 	chosen, err := s.byPattern(all)
 	if err != nil || s.selector.Empty() {
 		return chosen, err
@@ -95,6 +102,24 @@ func (s selection) contexts(t *terminal.Terminal) ([]merge.Context, error) {
 		return nil, err
 	}
 	return nil, hint.With(fmt.Errorf("no context matches %s", s), `run "kcm ls -o wide" to see the tags and facts`)
+}
+
+// checkNames makes it wrong usage to give a word that is neither a name nor a glob.
+func (s selection) checkNames(t *terminal.Terminal) error {
+	names, err := expandAliases(t, s.patterns)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		view, err := t.View()
+		if err != nil {
+			return err
+		}
+		if _, err := view.Need(name); err != nil && !pattern.IsGlob(name) {
+			return usage(hint.With(err, "for part of a name, give a glob such as %s", text.Word("*"+name+"*")))
+		}
+	}
+	return nil
 }
 
 func (s selection) byPattern(all []merge.Context) ([]merge.Context, error) {

@@ -52,11 +52,13 @@ const (
 	maxPlugins = 8
 )
 
+// A route is the names of a cluster and a user, which several contexts may share.
+type route struct{ cluster, user string }
+
 // Online tries every context of a config with absolute paths, in parallel, and
 // returns the results by name. It runs their credential plugins, without a
 // terminal. Each context has the time limit to itself.
 func Online(ctx context.Context, config *api.Config, timeout time.Duration) ([]Connection, error) {
-	type route struct{ cluster, user string }
 	var (
 		names       = slices.DeleteFunc(slices.Sorted(maps.Keys(config.Contexts)), func(name string) bool { return name == "" })
 		results     = make([]Connection, len(names))

@@ -33,6 +33,9 @@ func (s Set) Match(names ...string) bool {
 	return slices.ContainsFunc(s, func(p *glob.Pattern) bool { return slices.ContainsFunc(names, p.Match) })
 }
 
+// IsGlob reports whether s has a character that is special in a glob.
+func IsGlob(s string) bool { return strings.ContainsAny(s, `*?[{\`) }
+
 // Literal returns the glob that matches name and nothing else.
 func Literal(name string) string { return glob.QuoteMeta(name) }
 
@@ -46,7 +49,7 @@ func Select(args, contexts []string, missingOK bool) ([]string, error) {
 		var found []string
 		if slices.Contains(contexts, arg) {
 			found = []string{arg}
-		} else if strings.ContainsAny(arg, `*?[{\`) {
+		} else if IsGlob(arg) {
 			set, err := Compile(arg)
 			if err != nil {
 				return nil, err

@@ -13,7 +13,9 @@ import (
 
 // Parse reads a Go template over the fields of T. In one without "{{", "{region}"
 // is short for "{{.Region}}".
-func Parse[T any](text string) (func(T) (string, error), error) {
+func Parse[T any](text string) (func(T) (string, error), error) { return parse[T](text, false) }
+
+func parse[T any](text string, strict bool) (func(T) (string, error), error) {
 	var names, short []string
 	for field := range reflect.TypeFor[T]().Fields() {
 		action := "{{." + field.Name + "}}"
@@ -36,6 +38,9 @@ func Parse[T any](text string) (func(T) (string, error), error) {
 		if err = t.Execute(io.Discard, zero); err != nil && !strings.Contains(err.Error(), "can't evaluate field") {
 			err = nil
 		}
+	}
+	if err == nil && strict {
+		t, err = requireValues(t)
 	}
 	if err != nil {
 		return nil, explain(err)
