@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"kcm/internal/index/selector"
 	"kcm/internal/text"
 	"kcm/merge"
 )
@@ -100,16 +101,19 @@ func (d details) identity() string {
 // role gives the whole ARN only for a role outside the cluster's own account.
 func (d details) role() string {
 	if facts := d.context.Facts; facts["account"] != "" && strings.Contains(facts["role"], ":"+facts["account"]+":") {
-		return "role " + d.searched(roleName(d.context))
+		return "role " + d.searched(selector.Role(d.context))
 	}
 	return d.fact("role")
 }
 
 func (d details) source() string {
 	parts := []string{d.searched(d.context.Provider), d.fact("accountName"), d.fact("account"), d.fact("region")}
+	if selector.Stale(d.context) {
+		parts = slices.Insert(parts, 0, d.theme.warn.Render("no longer listed"))
+	}
 	for _, key := range slices.Sorted(maps.Keys(d.context.Facts)) {
 		switch key {
-		case "accountName", "account", "region", "profile", "role", "version":
+		case "accountName", "account", "region", "profile", "role", "version", "stale":
 		case "cluster":
 			// It is news only when the context has been given another name.
 			if !strings.Contains(d.context.Name, d.context.Facts[key]) {

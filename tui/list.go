@@ -12,7 +12,12 @@ type item struct {
 	name string
 	// foldedFacts is what is searched besides the name.
 	foldedName, foldedFacts string
-	current, protected      bool
+	// aliases are folded.
+	aliases            []string
+	current, protected bool
+	favourite, marked  bool
+	// cluster is set on a context that shares its row with others.
+	cluster *cluster
 
 	// context or namespace is what choosing the item returns.
 	context   *merge.Context

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -12,6 +13,8 @@ import (
 type query struct {
 	whole, folded string
 	words         []word
+	// conditions choose items, and play no part in ranking them.
+	conditions []condition
 }
 
 // A word matches wherever it occurs. Only if it occurs in no item is it loose,
@@ -25,7 +28,12 @@ type word struct {
 func newQuery(s string, items []item) query {
 	q := query{whole: strings.TrimSpace(s)}
 	q.folded = fold(q.whole)
-	for _, text := range strings.Fields(q.folded) {
+	for _, typed := range splitQuery(q.whole) {
+		if c := newCondition(typed, items); c != nil {
+			q.conditions = append(q.conditions, c)
+			continue
+		}
+		text := fold(typed)
 		w := word{text, true}
 		for i := 0; i < len(items) && w.loose; i++ {
 			w.loose = !strings.Contains(items[i].foldedName, text) && !strings.Contains(items[i].foldedFacts, text)
@@ -38,6 +46,7 @@ func newQuery(s string, items []item) query {
 // How a name compares with the whole query, best first.
 const (
 	sameName = iota
+	sameAlias
 	sameButForCase
 	sameCluster // the name is the query, a dot, and more
 	namePrefix
@@ -48,8 +57,13 @@ const (
 type rank struct{ tier, cost int }
 
 func (q query) rank(it *item) (rank, bool) {
-	if len(q.words) == 0 {
-		return rank{}, true
+	if it.name == q.whole && q.whole != "" {
+		return rank{tier: sameName}, true // even if it reads as a condition
+	}
+	for _, holds := range q.conditions {
+		if !holds(it) {
+			return rank{}, false
+		}
 	}
 	r := rank{tier: otherName}
 	for _, w := range q.words {
@@ -60,9 +74,9 @@ func (q query) rank(it *item) (rank, bool) {
 		r.cost += cost
 	}
 	switch rest, ok := strings.CutPrefix(it.foldedName, q.folded); {
-	case !ok:
-	case it.name == q.whole:
-		r.tier = sameName
+	case slices.Contains(it.aliases, q.folded):
+		r.tier = sameAlias
+	case !ok || len(q.words) == 0:
 	case rest == "":
 		r.tier = sameButForCase
 	case rest[0] == '.':

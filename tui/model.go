@@ -1,12 +1,14 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"kcm/internal/text"
 	"kcm/merge"
 )
 
@@ -30,6 +32,11 @@ type model struct {
 	cancel    context.CancelFunc
 	refreshes sync.WaitGroup
 	awaited   tea.Cmd
+
+	// verb is what Enter leads to in a picker of several contexts, and otherwise empty.
+	verb string
+	// problem is shown in place of the hints, until the next key.
+	problem string
 
 	done   bool
 	choice *Choice
@@ -65,7 +72,20 @@ func (m *model) close() {
 }
 
 func (m *model) openContexts() {
-	m.contexts = newContextPage(m.picker)
+	m.contexts = newContextPage(m.picker, true)
+}
+
+func (m *model) openSeveral(verb string) {
+	m.picker.Namespaces, m.picker.SetFavourite = nil, nil
+	m.contexts, m.verb = newContextPage(m.picker, false), cmp.Or(verb, "choose")
+}
+
+// several returns the marked contexts, or with none marked the one under the cursor.
+func (m *model) several() []merge.Context {
+	if marked := m.contexts.marked(); len(marked) > 0 {
+		return marked
+	}
+	return []merge.Context{m.choice.Context}
 }
 
 func (m *model) openNamespaces(c *merge.Context, query string) {
@@ -126,6 +146,10 @@ func (m *model) list() *list {
 }
 
 func (m *model) press(key tea.KeyMsg) {
+	m.problem = ""
+	if m.verb != "" && m.contexts.pressMarkKey(keyName(key)) {
+		return
+	}
 	l := m.list()
 	switch keyName(key) {
 	case "esc", "alt+esc", "ctrl+c", "ctrl+g", "ctrl+q":
@@ -143,6 +167,12 @@ func (m *model) press(key tea.KeyMsg) {
 		if m.contexts != nil {
 			m.namespaces = nil
 		}
+	case "ctrl+r":
+		if m.namespaces == nil {
+			m.contexts.nextRole()
+		}
+	case "ctrl+s":
+		m.toggleFavourite()
 	case "up", "ctrl+k", "ctrl+p":
 		l.move(-1)
 	case "down", "ctrl+j", "ctrl+n":
@@ -154,6 +184,19 @@ func (m *model) press(key tea.KeyMsg) {
 	default:
 		m.edit(key)
 	}
+}
+
+// toggleFavourite leaves the row where it is, so that the cursor does not jump.
+func (m *model) toggleFavourite() {
+	it := m.list().selected()
+	if it == nil || m.namespaces != nil || m.picker.SetFavourite == nil {
+		return
+	}
+	if err := m.picker.SetFavourite(it.context.Name, !it.favourite); err != nil {
+		m.problem = text.Safe(err.Error())
+		return
+	}
+	it.favourite = !it.favourite
 }
 
 // keyName is "" for text: Bubble Tea gives the word "enter", typed in one
@@ -178,6 +221,8 @@ func (m *model) edit(key tea.KeyMsg) {
 func (m *model) choose() {
 	it := m.list().selected()
 	switch {
+	case m.verb != "" && len(m.contexts.marked()) > 0:
+		m.done, m.choice = true, &Choice{}
 	case it == nil:
 		m.done = m.namespaces == nil && len(m.contexts.items) == 0
 	case m.namespaces != nil:

@@ -57,7 +57,7 @@ func (p *namespacePage) filter() {
 		slices.ContainsFunc(p.shown, func(it *item) bool { return it.namespace == name }) {
 		return
 	}
-	if !p.listed || p.query.words[0].loose {
+	if !p.listed || len(p.query.words) > 0 && p.query.words[0].loose {
 		p.shown = append(p.shown, &item{name: name, namespace: name, typed: true})
 	}
 }

@@ -25,10 +25,17 @@ var ErrCancelled = errors.New("cancelled")
 
 // A Picker lets the user choose a context or a namespace. It changes nothing.
 type Picker struct {
-	// Contexts are shown with the current one first, then Recent, then by name.
+	// Contexts are shown with the current one first, then Favourites, then Recent,
+	// then by name. Those of one synced cluster share a row.
 	Contexts []merge.Context
 	// Recent holds context names, the latest first. Unknown names are ignored.
 	Recent []string
+	// Favourites holds context names. SetFavourite, unless nil, lets a key add or
+	// remove one, and must leave the terminal alone.
+	Favourites   []string
+	SetFavourite func(name string, favourite bool) error
+	// Aliases holds further names for contexts, by the context's name.
+	Aliases map[string][]string
 	// Protected says which contexts to label. It may be nil. Asking before a
 	// switch is left to the caller.
 	Protected func(merge.Context) bool
@@ -53,21 +60,39 @@ type Choice struct {
 // Pick asks for a context, and after Tab for one of its namespaces. It reads
 // keys from in and draws on out, which must both be terminals.
 func (p Picker) Pick(ctx context.Context, in io.Reader, out io.Writer) (Choice, error) {
-	return p.run(ctx, in, out, (*model).openContexts)
+	m, err := p.run(ctx, in, out, (*model).openContexts)
+	if err != nil {
+		return Choice{}, err
+	}
+	return *m.choice, nil
+}
+
+// PickSeveral asks for one context or more, each in a row of its own. Tab marks
+// one. verb says what Enter leads to, such as "remove". It ignores Namespaces.
+func (p Picker) PickSeveral(ctx context.Context, in io.Reader, out io.Writer, verb string) ([]merge.Context, error) {
+	m, err := p.run(ctx, in, out, func(m *model) { m.openSeveral(verb) })
+	if err != nil {
+		return nil, err
+	}
+	return m.several(), nil
 }
 
 // PickNamespace asks for a namespace of c, as Pick does after Tab. It ignores
 // Contexts and Recent.
 func (p Picker) PickNamespace(ctx context.Context, in io.Reader, out io.Writer, c merge.Context) (string, error) {
-	choice, err := p.run(ctx, in, out, func(m *model) { m.openNamespaces(&c, p.Query) })
-	return choice.Namespace, err
+	m, err := p.run(ctx, in, out, func(m *model) { m.openNamespaces(&c, p.Query) })
+	if err != nil {
+		return "", err
+	}
+	return m.choice.Namespace, nil
 }
 
-func (p Picker) run(ctx context.Context, in io.Reader, out io.Writer, open func(*model)) (Choice, error) {
+// run returns the model once it has a choice.
+func (p Picker) run(ctx context.Context, in io.Reader, out io.Writer, open func(*model)) (*model, error) {
 	keys, isFile := in.(*os.File)
 	tty, canDraw := terminal(out)
 	if !isFile || !term.IsTerminal(int(keys.Fd())) || !canDraw {
-		return Choice{}, hint.With(errors.New("the picker needs a terminal that can move its cursor"),
+		return nil, hint.With(errors.New("the picker needs a terminal that can move its cursor"),
 			`give a name instead, as in "kcm use NAME" or "kcm ns NAME"`)
 	}
 
@@ -95,13 +120,13 @@ func (p Picker) run(ctx context.Context, in io.Reader, out io.Writer, open func(
 
 	switch {
 	case ctx.Err() != nil, errors.Is(err, ErrCancelled):
-		return Choice{}, ErrCancelled
+		return nil, ErrCancelled
 	case err != nil:
-		return Choice{}, fmt.Errorf("running the picker: %w", err)
+		return nil, fmt.Errorf("running the picker: %w", err)
 	case m.choice == nil:
-		return Choice{}, ErrCancelled
+		return nil, ErrCancelled
 	}
-	return *m.choice, nil
+	return m, nil
 }
 
 // A session joins a model to Bubble Tea, which sets the terminal's mode and

@@ -2,8 +2,11 @@ package tui
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/charmbracelet/lipgloss"
 
 	"kcm/internal/text"
 )
@@ -32,12 +35,13 @@ func (m *model) layout() layout {
 		}
 		return fits
 	}
-	want := len(m.list().items)
-	if m.namespaces != nil {
+	var want int
+	if m.namespaces == nil {
+		want = m.contexts.rowCount
+	} else {
 		// The spare rows are for the typed name and for what a refresh brings.
 		want = max(m.namespaces.tallest+1, 4)
 	}
-	want = min(want, max(10, m.size.height/3))
 
 	l := layout{rows: max(min(want, 3, free), 1)}
 	free -= l.rows
@@ -82,7 +86,7 @@ func (m *model) contextFrame(now time.Time) frame {
 	table := page.table(m.size.usable())
 	room := min(max(table.width, cardWidth), m.size.usable())
 
-	f := m.promptLine("context", room)
+	f := m.promptLine(page.rowCount, page.noun(), room)
 	if l.header {
 		f.lines = append(f.lines, table.header(th))
 	}
@@ -106,20 +110,40 @@ func (m *model) contextFrame(now time.Time) frame {
 	}
 	f.lines = append(f.lines, pane...)
 	if l.hints {
-		keys := []keyHint{{"enter", "switch"}, {"esc", "cancel"}}
-		if m.picker.Namespaces != nil {
-			keys = []keyHint{keys[0], {"tab", "namespaces"}, keys[1]}
-		}
-		f.lines = append(f.lines, m.hints(keys, room))
+		f.lines = append(f.lines, m.hints(m.contextKeys(), room))
 	}
 	return f
+}
+
+// contextKeys are the keys of the page of contexts, the most useful first.
+func (m *model) contextKeys() []keyHint {
+	cancel := keyHint{"esc", "cancel"}
+	if m.verb != "" {
+		action := m.verb
+		if n := len(m.contexts.marked()); n > 0 {
+			action = fmt.Sprintf("%s %d marked", m.verb, n)
+		}
+		return []keyHint{{"enter", action}, {"tab", "mark"}, {"ctrl-t", "mark all shown"}, cancel}
+	}
+	keys := []keyHint{{"enter", "switch"}}
+	if it := m.contexts.selected(); it != nil && it.otherRoles() > 0 {
+		roles := it.cluster.matching
+		keys = append(keys, keyHint{"ctrl-r", fmt.Sprintf("role %d/%d", slices.Index(roles, it)+1, len(roles))})
+	}
+	if m.picker.Namespaces != nil {
+		keys = append(keys, keyHint{"tab", "namespaces"})
+	}
+	if m.picker.SetFavourite != nil {
+		keys = append(keys, keyHint{"ctrl-s", "favourite"})
+	}
+	return append(keys, cancel)
 }
 
 func (m *model) namespaceFrame() frame {
 	th, page, l := m.theme, m.namespaces, m.layout()
 	room := min(cardWidth, m.size.usable())
 
-	f := m.promptLine("namespace", room)
+	f := m.promptLine(len(page.items), "namespace", room)
 	nothing := "no namespace matches"
 	if page.query.whole == "" {
 		nothing = "none listed; type a name"
@@ -159,13 +183,13 @@ func (m *model) emptyFrame() frame {
 	return f
 }
 
-func (m *model) promptLine(noun string, room int) frame {
+func (m *model) promptLine(total int, noun string, room int) frame {
 	th, l := m.theme, m.list()
 	matches := len(l.shown)
 	if matches > 0 && l.shown[matches-1].typed {
 		matches--
 	}
-	count := text.Count(len(l.items), noun)
+	count := text.Count(total, noun)
 	typed, cursor := l.input.view(room - width(prompt))
 	if len(l.input.text) == 0 {
 		typed = th.faint.Render("type to filter")
@@ -179,12 +203,8 @@ func (m *model) promptLine(noun string, room int) frame {
 func (m *model) rows(n, room int, nothing string, row func(it *item, selected bool) string) []string {
 	th, l, lines := m.theme, m.list(), make([]string, n)
 	for i, it := range l.window(n) {
-		mark := " "
-		if it.current {
-			mark = "●"
-		}
 		if it != l.selected() {
-			lines[i] = "  " + th.good.Render(mark) + " " + row(it, false)
+			lines[i] = " " + m.signs(it, th.warn, th.good) + " " + row(it, false)
 			continue
 		}
 		// The bar is red wherever Enter leads to a protected context.
@@ -192,12 +212,28 @@ func (m *model) rows(n, room int, nothing string, row func(it *item, selected bo
 		if it.protected || m.namespaces != nil && m.namespaces.protected {
 			colour = th.danger
 		}
-		lines[i] = bar(colour, pad("▸ "+mark+" "+row(it, true), room))
+		lines[i] = bar(colour, pad("▸"+m.signs(it, th.plain, th.plain)+" "+row(it, true), room))
 	}
 	if len(l.shown) == 0 {
 		lines[0] = spaces(gutter) + th.faint.Render(nothing)
 	}
 	return lines
+}
+
+// signs returns the two cells before a name, for the current item and for one that
+// is marked or a favourite.
+func (m *model) signs(it *item, chosen, current lipgloss.Style) string {
+	sign := " "
+	switch {
+	case it.marked:
+		sign = chosen.Render("✓")
+	case it.favourite && m.verb == "":
+		sign = chosen.Render("★")
+	}
+	if it.current {
+		return sign + current.Render("●")
+	}
+	return " " + sign
 }
 
 // title names a context in the rule. The label is for pages whose rows lack it.
@@ -236,14 +272,19 @@ func (m *model) rule(title string, rows, room int) string {
 
 type keyHint struct{ key, action string }
 
-// hints drops the last key's action where the line would not fit: Esc needs the
-// least explaining.
+// hints shows the keys that fit. Esc comes last and needs the least explaining, so
+// it loses its action first.
 func (m *model) hints(keys []keyHint, room int) string {
+	if m.problem != "" {
+		return spaces(gap) + m.theme.warn.Render(m.problem)
+	}
 	line := ""
-	for _, k := range keys {
-		line += spaces(gap) + m.theme.accent.Render(k.key)
-		if whole := line + " " + m.theme.faint.Render(k.action); width(whole) <= room {
+	for i, k := range keys {
+		key := line + spaces(gap) + m.theme.accent.Render(k.key)
+		if whole := key + " " + m.theme.faint.Render(k.action); width(whole) <= room {
 			line = whole
+		} else if i == len(keys)-1 && width(key) <= room {
+			line = key
 		}
 	}
 	return line

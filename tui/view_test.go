@@ -61,6 +61,7 @@ func TestGoldenScreens(t *testing.T) {
 		{"start-200x60", fleet(), 200, 60, ""},
 		{"scrolled-40x10", fleet(), 40, 10, "<pgdown><down><down>"},
 		{"filtered", fleet(), 120, 24, "prod eu<down>"},
+		{"roles", roleFleet(), 80, 24, "<down><ctrl+r>"},
 		{"no-match", fleet(), 80, 24, "zzz"},
 		{"long-query-40x10", fleet(), 40, 10, "payments eu-west-1 staging team=payments admin"},
 		{"expires-soon", fleet(), 80, 24, "kind"},
@@ -128,9 +129,9 @@ func TestFrameHeightDoesNotFollowTheFilter(t *testing.T) {
 func TestAnyFrameFitsAndHoldsOnlyTextAndStyles(t *testing.T) {
 	style := regexp.MustCompile(`\x1b\[[0-9;]*m`)
 	word := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"\x1b[31m", "İstanbul", "\xff", "👩‍👩‍👧", "本番", "prod", "\t"}))
-	keys := rapid.SampledFrom(strings.Fields("<down> <up> <pgdown> <pgup> <tab> <shift+tab> <left> <backspace> <ctrl+w> <ctrl+y> e p 本 İ \x1b"))
+	keys := rapid.SampledFrom(strings.Fields("<down> <up> <pgdown> <pgup> <tab> <shift+tab> <left> <backspace> <ctrl+w> <ctrl+y> <ctrl+r> ! = , ( e p 本 İ \x1b"))
 	rapid.Check(t, func(r *rapid.T) {
-		p := rapid.SampledFrom([]Picker{{}, fleet(), wideFleet(), hostileFleet()}).Draw(r, "fleet")
+		p := rapid.SampledFrom([]Picker{{}, fleet(), roleFleet(), wideFleet(), hostileFleet()}).Draw(r, "fleet")
 		w := rapid.SliceOfN(word, 5, 5).Draw(r, "words")
 		if rapid.Bool().Draw(r, "another") {
 			p.Contexts = append([]merge.Context{eks(w[0], w[1], "a"+w[2], w[3], w[4], w[1], w[2]+"="+w[0])}, p.Contexts...)

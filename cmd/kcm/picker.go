@@ -7,6 +7,7 @@ import (
 	"runtime"
 
 	"kcm/internal/cluster/namespaces"
+	"kcm/internal/settings"
 	"kcm/internal/terminal"
 	"kcm/internal/terminal/trail"
 	"kcm/merge"
@@ -53,6 +54,34 @@ func newPicker(t *terminal.Terminal) (tui.Picker, error) {
 	}, nil
 }
 
+// addNames gives a picker the aliases and favourites of the settings.
+func addNames(c *invocation, t *terminal.Terminal, picker *tui.Picker) error {
+	all, err := t.Settings()
+	if err != nil {
+		return err
+	}
+	picker.Aliases, picker.Favourites = all.Aliases.ByContext(), all.Favourites
+	picker.SetFavourite = func(name string, favourite bool) error {
+		return settings.SetFavourite(c.Context, name, favourite)
+	}
+	return nil
+}
+
+// pickSeveral lets the user mark contexts. verb says what will be done with them.
+func pickSeveral(c *invocation, t *terminal.Terminal, verb string) ([]merge.Context, error) {
+	picker, err := newPicker(t)
+	if err != nil {
+		return nil, err
+	}
+	if picker.Contexts, err = t.Contexts(); err != nil {
+		return nil, err
+	}
+	if err := addNames(c, t, &picker); err != nil {
+		return nil, err
+	}
+	return picker.PickSeveral(c.Context, os.Stdin, os.Stderr, verb)
+}
+
 // pick lets the user choose a context, and switches to it.
 func pick(c *invocation, t *terminal.Terminal, query, namespace string) error {
 	picker, err := newPicker(t)
@@ -60,6 +89,9 @@ func pick(c *invocation, t *terminal.Terminal, query, namespace string) error {
 		return err
 	}
 	if picker.Contexts, err = t.Contexts(); err != nil {
+		return err
+	}
+	if err := addNames(c, t, &picker); err != nil {
 		return err
 	}
 	picker.Query, picker.Recent = query, trail.Load(t.Files).Recent
