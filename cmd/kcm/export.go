@@ -9,7 +9,8 @@ import (
 
 	"github.com/natefinch/atomic"
 	"github.com/urfave/cli/v2"
-	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/tools/clientcmd/api/latest"
 
 	"kcm/internal/kubeconfig"
 	"kcm/internal/text"
@@ -47,7 +48,7 @@ func runExport(c *invocation) error {
 	if err != nil {
 		return err
 	}
-	data, err := clientcmd.Write(*out)
+	data, err := encodeKubeconfig(out)
 	if err != nil {
 		return err
 	}
@@ -59,6 +60,15 @@ func runExport(c *invocation) error {
 		return nil
 	}
 	return print(string(data))
+}
+
+// encodeKubeconfig gives the text that kubectl would write, but for [toYAML]'s care.
+func encodeKubeconfig(config *api.Config) ([]byte, error) {
+	file, err := latest.Scheme.ConvertToVersion(config, latest.ExternalVersion)
+	if err != nil {
+		return nil, err
+	}
+	return toYAML(file)
 }
 
 // writePrivate replaces a file with one of mode 0600, unless it is in use.

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/urfave/cli/v2"
-	"sigs.k8s.io/yaml"
 
 	"kcm/internal/doctor"
 	"kcm/internal/index/selector"
@@ -119,7 +118,7 @@ func explainEmptyList(t *terminal.Terminal, chosen selection) error {
 }
 
 func printYAML(all []listed) error {
-	data, err := yaml.Marshal(all)
+	data, err := toYAML(all)
 	if err != nil {
 		return err
 	}

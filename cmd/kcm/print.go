@@ -8,6 +8,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
+	"sigs.k8s.io/yaml"
 
 	"kcm/internal/host/xdg"
 	"kcm/internal/text"
@@ -30,10 +31,27 @@ func printLines(names ...string) error {
 }
 
 func printJSON(value any) error {
-	out := json.NewEncoder(os.Stdout)
+	var b strings.Builder
+	out := json.NewEncoder(&b)
 	out.SetIndent("", "  ")
 	out.SetEscapeHTML(false)
-	return out.Encode(value)
+	if err := out.Encode(value); err != nil {
+		return err
+	}
+	return print(text.SafeJSON(b.String()))
+}
+
+// toYAML encodes a value. The YAML library leaves some characters that steer a
+// terminal as they are, so a value that holds one comes as JSON, which is YAML too.
+func toYAML(value any) ([]byte, error) {
+	data, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return nil, err
+	}
+	if safe := text.SafeJSON(string(data)); safe != string(data) {
+		return []byte(safe + "\n"), nil
+	}
+	return yaml.JSONToYAML(data)
 }
 
 // orEmpty keeps a list from being null in JSON.

@@ -44,6 +44,15 @@ func Forget(path string) { _ = os.Remove(cachePath(path)) }
 
 // Open returns the index of the file at an absolute path, which may be missing.
 func Open(path string) (*File, error) {
+	if kubeconfig.IsPipe(path) {
+		// It never comes again, so its index is not worth keeping.
+		data, err := kubeconfig.Read(path)
+		if err != nil {
+			return nil, err
+		}
+		f, _, err := build(path, data)
+		return f, err
+	}
 	in, info, err := kubeconfig.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return &File{Path: path, Missing: true, body: &body{}}, nil
@@ -51,15 +60,6 @@ func Open(path string) (*File, error) {
 		return nil, err
 	}
 	defer in.Close()
-	if !info.Mode().IsRegular() {
-		// A pipe can be read only once, and never comes again.
-		data, err := kubeconfig.ReadAll(in, path, 0)
-		if err != nil {
-			return nil, err
-		}
-		f, _, err := build(path, data)
-		return f, err
-	}
 	if h, ok := readHeader(cachePath(path)); ok && h.size == info.Size() {
 		// One small buffer, used again and again, costs less than memory for the whole file.
 		sum := xxh3.New()

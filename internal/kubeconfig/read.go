@@ -92,8 +92,16 @@ func Open(path string) (*os.File, fs.FileInfo, error) {
 	return nil, nil, errors.Join(err, f.Close())
 }
 
-// Read returns a kubeconfig's bytes, with the errors of [Open].
+// Read returns a kubeconfig's bytes, with the errors of [Open]. A pipe gives the
+// same bytes each time.
 func Read(path string) ([]byte, error) {
+	if info, isPipe := statPipe(path); isPipe {
+		return readPipe(path, info)
+	}
+	return readFile(path)
+}
+
+func readFile(path string) ([]byte, error) {
 	f, info, err := Open(path)
 	if err != nil {
 		return nil, err

@@ -30,6 +30,21 @@ func Safe(s string) string {
 	return b.String()
 }
 
+// SafeJSON escapes in JSON text what [Safe] would spell out. A parser reads the
+// same values from it, and a terminal only shows it.
+func SafeJSON(json string) string {
+	var b strings.Builder
+	for _, r := range json {
+		// The encoder has escaped the characters below the space, but for its own layout.
+		if r > ' ' && steers(r) {
+			fmt.Fprintf(&b, `\u%04x`, r)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
 func steers(r rune) bool {
 	if r < utf8.RuneSelf {
 		return r < ' ' || r == 0x7f

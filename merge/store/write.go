@@ -49,7 +49,7 @@ func regular(path string) bool {
 
 func stage(old merge.File, pieces ...[]byte) (*staging, error) {
 	st := &staging{old: old, target: kubeconfig.Target(old.Path)}
-	info, err := os.Stat(st.target)
+	info, err := os.Stat(old.Path) // the link to a pipe has no target on disk
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		info, err = nil, os.MkdirAll(filepath.Dir(st.target), 0o700)

@@ -33,14 +33,14 @@ func Read(r io.Reader, limit int64) ([]byte, error) {
 			return readFile(f, info.Size(), limit)
 		}
 	}
-	// io.ReadAll holds what it has read twice over.
-	fits := min(limit, memory.Room()/2)
+	// io.ReadAll takes up to three times what it has read.
+	fits := min(limit, memory.Room()/3)
 	data, err := io.ReadAll(io.LimitReader(r, fits+1))
 	switch size := int64(len(data)); {
 	case size > limit:
 		return nil, TooLarge(limit)
 	case size > fits:
-		return nil, memory.Need(2 * size)
+		return nil, memory.Need(3 * size)
 	}
 	return data, err
 }
