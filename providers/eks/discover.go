@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/aws/aws-sdk-go-v2/service/eks"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
@@ -39,6 +40,9 @@ type run struct {
 	found     func(merge.Listing)
 	// known are the clusters of Known that this provider could have found.
 	known []knownCluster
+	// occupied holds their regions.
+	occupied map[string]bool
+	watch    *regionWatch
 
 	searches errgroup.Group
 	calls    *semaphore.Weighted
@@ -62,6 +66,8 @@ type target struct {
 	id      *awsauth.Identity
 	access  eksentry.Access
 	account string
+	// client is set once the search begins.
+	client *eks.Client
 	// walked means that nobody named it, so it may well have no rights.
 	walked bool
 }
@@ -73,13 +79,14 @@ func (p *Provider) Discover(ctx context.Context, found func(merge.Listing)) erro
 	}
 	r := &run{
 		Provider: p, loader: &awsauth.Loader{Region: cmp.Or(p.Regions...), MFA: p.MFA}, found: found,
-		calls: semaphore.NewWeighted(parallelCalls), seen: map[string]bool{},
+		calls: semaphore.NewWeighted(parallelCalls), seen: map[string]bool{}, occupied: map[string]bool{}, watch: newRegionWatch(),
 	}
 	defer r.loader.Close()
 	r.searches.SetLimit(parallelIdentities)
 	for _, c := range p.Known {
 		if arn, err := eksentry.ParseARN(c.ID); err == nil {
 			r.known = append(r.known, knownCluster{arn, c})
+			r.occupied[arn.Region] = true
 		}
 	}
 	var unreadable error
@@ -99,10 +106,14 @@ func (p *Provider) Discover(ctx context.Context, found func(merge.Listing)) erro
 		err = r.profile(ctx, cmp.Or(p.Profiles...))
 	}
 	_ = r.searches.Wait() // They report through listings.
-	if err = cmp.Or(ctx.Err(), err); err == nil {
-		r.reportMissingNames()
+	if err = cmp.Or(ctx.Err(), err); err != nil {
+		return err
 	}
-	return err
+	for _, l := range r.watch.finish() {
+		r.report(l)
+	}
+	r.reportMissingNames()
+	return nil
 }
 
 func distinct(values []string) []string { return slices.Compact(slices.Sorted(slices.Values(values))) }

@@ -60,8 +60,15 @@ type Provider struct {
 	OrgRole string
 
 	// Known are the contexts that have been synced before. They tell which
-	// accounts are no longer listed.
+	// accounts are no longer listed, and which regions hold clusters.
 	Known []merge.Context
+
+	// ExcludeRegions are globs for regions that are neither searched nor pruned.
+	ExcludeRegions []string
+	// PreferRoles makes SSOSession give each cluster once, through the first role
+	// that may describe it. They are globs, or lists of globs parted by commas,
+	// best first. Roles that none matches come last.
+	PreferRoles []string
 }
 
 // Validate reports options that are malformed or contradict each other. It reads
@@ -79,6 +86,10 @@ func (p *Provider) Validate() error {
 		return errors.New("--account needs --sso-session or --org-role")
 	case len(p.Roles) > 0 && p.SSOSession == "":
 		return hint.With(errors.New("--role needs --sso-session"), "to assume a role, use --role-arn")
+	case len(p.PreferRoles) > 0 && p.SSOSession == "":
+		return errors.New("--prefer-role needs --sso-session")
+	case slices.Contains(p.preferences(), ""):
+		return hint.With(errors.New("--prefer-role has an empty pattern"), "it looks like 'ReadOnly*,Admin*'")
 	case p.OrgRole != "" && !madeOf(p.OrgRole, letters+"+=,.@-_/"):
 		return hint.With(fmt.Errorf("--org-role %q is not a role's name", p.OrgRole), "give the name alone, such as OrganizationAccountAccessRole")
 	case slices.Contains(p.Profiles, ""):
@@ -92,10 +103,11 @@ func (p *Provider) Validate() error {
 			return hint.With(fmt.Errorf("--name %q is not the name of an EKS cluster", name), "to match several names, use --include GLOB")
 		}
 	}
-	for _, region := range p.Regions {
-		if region == "" || eksentry.CheckRegion(region) != nil {
-			return hint.With(fmt.Errorf("--region %q is not a region", region), "a region looks like eu-west-1; leave --region out to search them all")
-		}
+	if err := p.checkRegions(); err != nil {
+		return err
+	}
+	if _, err := compile("--prefer-role", p.preferences()); err != nil {
+		return err
 	}
 	if _, err := compile("--account", p.Accounts); err != nil {
 		return err
@@ -107,6 +119,26 @@ func (p *Provider) Validate() error {
 		return err
 	}
 	return p.access().Validate()
+}
+
+func (p *Provider) checkRegions() error {
+	if _, err := compile("--exclude-region", p.ExcludeRegions); err != nil {
+		return err
+	}
+	for _, pattern := range p.ExcludeRegions {
+		if !strings.ContainsAny(pattern, "*?[{") && (pattern == "" || eksentry.CheckRegion(pattern) != nil) {
+			return hint.With(fmt.Errorf("--exclude-region %q is not a region", pattern), "give one such as me-south-1, or a glob such as 'me-*'")
+		}
+	}
+	for _, region := range p.Regions {
+		if region == "" || eksentry.CheckRegion(region) != nil {
+			return hint.With(fmt.Errorf("--region %q is not a region", region), "a region looks like eu-west-1; leave --region out to search them all")
+		}
+		if p.excludes(region) {
+			return fmt.Errorf("--region names %s, and --exclude-region leaves it out", region)
+		}
+	}
+	return nil
 }
 
 func (p *Provider) access() eksentry.Access {

@@ -59,12 +59,20 @@ func (r *run) walkSession(ctx context.Context) error {
 			role, ok := roleOf(k)
 			return "role " + role + " in ", ok && !slices.Contains(offered[i], role)
 		})
-		for _, role := range offered[i] {
+		var targets []target
+		for _, role := range r.byPreference(offered[i]) {
 			if wantsRole(role) {
 				t := target{id: session.Role(account.ID, role), access: access, account: account.ID, walked: true}
 				t.access.SSORole, t.access.AccountName = role, account.Name
-				r.start(ctx, func() { r.search(ctx, t) })
+				targets = append(targets, t)
 			}
+		}
+		if len(r.PreferRoles) > 0 && len(targets) > 0 {
+			r.start(ctx, func() { r.search(ctx, targets...) })
+			return
+		}
+		for _, t := range targets {
+			r.start(ctx, func() { r.search(ctx, t) })
 		}
 	})
 	if roles := distinct(slices.Concat(offered...)); len(r.Roles) > 0 && !wantsRole(roles...) && cmp.Or(unanswered...) == nil {

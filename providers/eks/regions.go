@@ -2,21 +2,15 @@ package eks
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"slices"
-	"strings"
-	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/account"
 	accounttypes "github.com/aws/aws-sdk-go-v2/service/account/types"
-	"github.com/aws/aws-sdk-go-v2/service/eks"
 
 	"kcm/internal/aws/awsauth"
-	"kcm/internal/aws/eksentry"
-	"kcm/internal/text"
 	"kcm/internal/text/hint"
-	"kcm/merge"
 )
 
 // A region is one to search, and the reason for that.
@@ -26,92 +20,49 @@ type region struct {
 	named, guessed bool
 }
 
-// search lists every region of a target.
-func (r *run) search(ctx context.Context, t target) {
-	if _, err := t.id.Credentials(ctx); err != nil {
-		r.report(merge.Listing{Scope: t.account, Err: err})
-		return
-	}
-	t.access.SameAs = r.catalogue.SameAs(t.access, t.account)
-	client := eks.NewFromConfig(t.id.Config)
-	partition := awsauth.PartitionOf(t.id.Config.Region).ID
-
-	var mu sync.Mutex
-	var closed []merge.Listing
-	open := false
-	regions := r.regions(ctx, t)
-	each(regions, len(regions), func(_ int, in region) {
-		s := scope{r, client, t.access, eksentry.ARN{Partition: partition, Region: in.name, Account: t.account}}
-		l := s.list(ctx)
-		refused := awsauth.Denied(l.Err) || awsauth.Unrecognised(l.Err)
-		switch {
-		case l.Err == nil:
-		case in.guessed && awsauth.Unrecognised(l.Err):
-			return
-		case in.guessed && !refused:
-			r.report(merge.Listing{Scope: l.Scope, Warning: "this region was not searched, and may not be enabled: " + l.Err.Error()})
-			return
-		default:
-			l.Denied, l.Err = refused && !in.named, r.explain(t, in, l.Err)
-		}
-		held := l.Denied && len(l.Clusters) == 0
-		mu.Lock()
-		if open = open || !held; held {
-			closed = append(closed, l)
-		}
-		mu.Unlock()
-		// A scope that lacks the named clusters has nothing to say.
-		if !held && (l.Complete || l.Err != nil || len(l.Clusters)+len(l.Skipped) > 0) {
-			r.report(l)
-		}
-	})
-
-	if !open && !t.walked && len(closed) > 0 {
-		first := slices.MinFunc(closed, func(a, b merge.Listing) int { return strings.Compare(a.Scope, b.Scope) })
-		closed = []merge.Listing{{Scope: t.account, Err: fmt.Errorf("every region refused (%d tried): %w", len(closed), first.Err)}}
-	}
-	for _, l := range closed {
-		r.report(l)
-	}
-}
-
-// explain says who failed, where a scope can be listed by several identities.
-func (r *run) explain(t target, in region, err error) error {
-	switch {
-	case awsauth.Unrecognised(err):
-		err = hint.With(fmt.Errorf("the region is not enabled for this account: %w", err), "enable %s in the account's settings, or leave it out", in.name)
-	case awsauth.Denied(err) && r.SSOSession+r.OrgRole != "":
-		err = hint.With(err, "allow eks:ListClusters and eks:DescribeCluster there, or narrow the sync with --account, --role or --region")
-	case awsauth.Denied(err):
-		err = hint.With(err, "allow eks:ListClusters and eks:DescribeCluster there; --name without --prune needs only the second")
-	}
-	switch {
-	case t.access.SSORole != "":
-		return fmt.Errorf("role %s: %w", text.Safe(t.access.SSORole), err)
-	case t.access.Profile != "":
-		return fmt.Errorf("profile %q: %w", t.access.Profile, err)
-	}
-	return err
-}
-
-func (r *run) regions(ctx context.Context, t target) []region {
+// regions returns those to search for a target.
+func (r *run) regions(ctx context.Context, t target) ([]region, error) {
 	names := distinct(r.Regions)
-	if len(names) == 0 && len(r.Names) > 0 && t.id.Region != "" && r.SSOSession+r.OrgRole == "" {
+	if len(names) == 0 && len(r.Names) > 0 && t.id.Region != "" && r.SSOSession+r.OrgRole == "" && !r.excludes(t.id.Region) {
 		names = []string{t.id.Region}
 	}
 	named := len(names) > 0
-	if !named {
+	switch {
+	case named:
+	case t.client.Options().EndpointOptions.UseFIPSEndpoint == aws.FIPSEndpointStateEnabled:
+		names = fipsRegions(awsauth.PartitionOf(t.id.Config.Region))
+	default:
 		names = enabledRegions(ctx, t.id)
 	}
 	var guesses []string
 	if len(names) == 0 {
 		names, guesses = r.fallback(t)
 	}
-	var regions []region
-	for _, name := range distinct(slices.Concat(names, guesses)) {
-		regions = append(regions, region{name, named, !slices.Contains(names, name)})
+	wanted := slices.DeleteFunc(distinct(slices.Concat(names, guesses)), r.excludes)
+	if len(wanted) == 0 {
+		return nil, hint.With(errors.New("--exclude-region leaves no region to search"), "exclude fewer")
 	}
-	return regions
+	var regions []region
+	for _, name := range wanted {
+		if named || r.occupied[name] || !r.watch.skips(name) {
+			regions = append(regions, region{name, named, !slices.Contains(names, name)})
+		}
+	}
+	return regions, nil
+}
+
+// excludes reports whether --exclude-region matches a region.
+func (p *Provider) excludes(region string) bool {
+	matches, _ := compile("--exclude-region", p.ExcludeRegions) // Validate has compiled them.
+	return len(p.ExcludeRegions) > 0 && matches(region)
+}
+
+// fipsRegions returns where EKS has a FIPS endpoint. No account can turn these off.
+func fipsRegions(partition awsauth.Partition) []string {
+	if partition.ID == "aws" {
+		return []string{"us-east-1", "us-east-2", "us-west-1", "us-west-2"}
+	}
+	return partition.Regions
 }
 
 // enabledRegions returns nothing if the account will not say, which is common:

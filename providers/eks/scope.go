@@ -25,6 +25,22 @@ type scope struct {
 	place eksentry.ARN
 }
 
+func (r *run) scope(t target, in region) scope {
+	partition := awsauth.PartitionOf(t.id.Config.Region).ID
+	return scope{r, t.client, t.access, eksentry.ARN{Partition: partition, Region: in.name, Account: t.account}}
+}
+
+// call makes a call to the scope's region, when there is room for it.
+func (s scope) call(ctx context.Context, call func() error) error {
+	return s.run.watch.call(ctx, s.place.Region, func() error {
+		if err := s.run.calls.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		defer s.run.calls.Release(1)
+		return call()
+	})
+}
+
 func (s scope) inRegion(o *eks.Options) { o.Region = s.place.Region }
 
 func (s scope) arn(name string) string {
@@ -93,13 +109,13 @@ func (r *run) note(l merge.Listing, seen []string) {
 }
 
 func (s scope) names(ctx context.Context) ([]string, error) {
-	if err := s.run.calls.Acquire(ctx, 1); err != nil {
-		return nil, err
-	}
-	defer s.run.calls.Release(1)
 	var names []string
 	err := awsauth.Pages(func(page *string) (*string, error) {
-		out, err := s.client.ListClusters(ctx, &eks.ListClustersInput{MaxResults: aws.Int32(100), NextToken: page}, s.inRegion)
+		var out *eks.ListClustersOutput
+		err := s.call(ctx, func() (err error) {
+			out, err = s.client.ListClusters(ctx, &eks.ListClustersInput{MaxResults: aws.Int32(100), NextToken: page}, s.inRegion)
+			return err
+		})
 		if err != nil {
 			return nil, err
 		}
@@ -125,11 +141,11 @@ func anyDescribed(answers []answer) bool {
 }
 
 func (s scope) describe(ctx context.Context, name string) answer {
-	if err := s.run.calls.Acquire(ctx, 1); err != nil {
-		return answer{err: err}
-	}
-	defer s.run.calls.Release(1)
-	out, err := s.client.DescribeCluster(ctx, &eks.DescribeClusterInput{Name: &name}, s.inRegion)
+	var out *eks.DescribeClusterOutput
+	err := s.call(ctx, func() (err error) {
+		out, err = s.client.DescribeCluster(ctx, &eks.DescribeClusterInput{Name: &name}, s.inRegion)
+		return err
+	})
 	if err != nil {
 		return answer{err: awsauth.Explain(err)}
 	}
