@@ -127,7 +127,9 @@ func (s *syncer) prune(before []File, batches []Batch, work []*wanted) {
 		if slices.EqualFunc(before, s.docs, func(f File, d *document) bool { return bytes.Equal(f.Data, d.Data) }) {
 			return nil
 		}
-		return NewPlan(before)
+		earlier := NewPlan(before)
+		earlier.liftTunnels() // as the sync has done with its own
+		return earlier
 	})
 	for _, m := range found {
 		c, mark := contexts.get(s.Plan, m.name), s.marks[m.name]

@@ -49,6 +49,7 @@ func (p *Plan) Sync(before []File, batches ...Batch) error {
 		}
 		work = append(work, found...)
 	}
+	defer p.liftTunnels()()
 	s := newSyncer(p)
 	// Pruning comes first, so that it frees names.
 	s.prune(before, batches, work)

@@ -34,7 +34,7 @@ func rootCommand() *cli.Command {
 		root.Subcommands = append(root.Subcommands, commands...)
 	}
 	group("Switch", lsCommand(), currentCommand(), useCommand(), nsCommand(), execCommand(), shellCommand())
-	group("Add clusters", syncCommand(), sourceCommand(), loginCommand(), logoutCommand(), tokenCommand(), importCommand())
+	group("Add clusters", syncCommand(), sourceCommand(), loginCommand(), logoutCommand(), tokenCommand(), tunnelCommand(), importCommand())
 	group("Look after the file", exportCommand(), renameCommand(), aliasCommand(), rmCommand(), historyCommand(), undoCommand(), doctorCommand())
 	group("Set up a shell", initCommand(), promptCommand(), completionCommand())
 	group("Learn", helpCommand())
@@ -51,6 +51,9 @@ func run(caller *shell.Caller, words []string) error {
 		return runHook(caller)
 	} else if len(words) > 2 && words[0] == "__complete" {
 		return runComplete(words[1], words[2], words[3:])
+	}
+	if handled, err := runForTunnel(words); handled {
+		return err
 	}
 	line := cmdline.Parse(rootCommand(), words)
 	if line.Help {

@@ -16,7 +16,7 @@ import (
 )
 
 // shapingFlags describe one source, so they mean nothing to a bare "kcm sync".
-var shapingFlags = []string{"include", "exclude", "tag", "namespace", "name-template", "alias", "user-alias", "save"}
+var shapingFlags = []string{"include", "exclude", "tag", "namespace", "name-template", "alias", "user-alias", "via", "save"}
 
 // syncFlags adds to a provider's own flags those that every provider has.
 func syncFlags(own ...cli.Flag) []cli.Flag {
@@ -28,6 +28,7 @@ func syncFlags(own ...cli.Flag) []cli.Flag {
 		&cli.StringFlag{Name: "name-template", Usage: "name new contexts by this `TEMPLATE`, such as '{{.Cluster}}-{{.Region}}'"},
 		&cli.StringFlag{Name: "alias", Usage: "give the one cluster's context this `NAME`"},
 		&cli.StringFlag{Name: "user-alias", Usage: "give the one cluster's user this `NAME`"},
+		viaFlag(),
 		&cli.BoolFlag{Name: "prune", Usage: "remove synced contexts whose cluster no longer exists"},
 		&cli.BoolFlag{Name: "adopt", Usage: "take over entries that other tools wrote for these clusters"},
 		&cli.BoolFlag{Name: "force", Usage: "take the provider's values over your own edits"},
@@ -55,6 +56,7 @@ func readSource(c *invocation, kind source.Kind, args []string) (settings.Source
 	s.Include, s.Exclude = globs("include"), globs("exclude")
 	s.Namespace, s.NameTemplate = c.String("namespace"), c.String("name-template")
 	s.Alias, s.UserAlias = c.String("alias"), c.String("user-alias")
+	s.Via = c.String("via")
 	s.Prune, s.Adopt = c.Bool("prune"), c.Bool("adopt")
 	for _, tag := range c.StringSlice("tag") {
 		key, value, ok := strings.Cut(tag, "=")

@@ -76,20 +76,11 @@ func printEKSToken(c *invocation) error {
 // promptMFA asks on the terminal itself: standard output belongs to kubectl, and
 // standard input may be a manifest.
 func promptMFA(serial string) (string, error) {
-	keyboard, screen := "/dev/tty", "/dev/tty"
-	if runtime.GOOS == "windows" {
-		keyboard, screen = "CONIN$", "CONOUT$"
-	}
-	noTerminal := hint.With(errors.New("there is no terminal to ask on"), "run the command once in a terminal; kcm keeps the session")
-	in, err := os.Open(keyboard)
+	in, out, err := openTerminal()
 	if err != nil {
-		return "", noTerminal
+		return "", hint.With(errors.New("there is no terminal to ask on"), "run the command once in a terminal; kcm keeps the session")
 	}
 	defer in.Close()
-	out, err := os.OpenFile(screen, os.O_WRONLY, 0)
-	if err != nil {
-		return "", noTerminal
-	}
 	defer out.Close()
 	fmt.Fprintf(out, "MFA code for %s: ", text.Safe(serial))
 	code, err := bufio.NewReader(in).ReadString('\n')
@@ -98,4 +89,20 @@ func promptMFA(serial string) (string, error) {
 		return "", hint.With(errors.New("none was entered"), "try again with the code that the device shows")
 	}
 	return code, nil
+}
+
+// openTerminal returns the terminal's keyboard and screen, wherever the standard files lead.
+func openTerminal() (in, out *os.File, err error) {
+	keyboard, screen := "/dev/tty", "/dev/tty"
+	if runtime.GOOS == "windows" {
+		keyboard, screen = "CONIN$", "CONOUT$"
+	}
+	// Windows turns echo off only through a handle that can write.
+	if in, err = os.OpenFile(keyboard, os.O_RDWR, 0); err != nil {
+		return nil, nil, err
+	}
+	if out, err = os.OpenFile(screen, os.O_WRONLY, 0); err != nil {
+		return nil, nil, errors.Join(err, in.Close())
+	}
+	return in, out, nil
 }

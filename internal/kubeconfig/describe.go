@@ -43,6 +43,7 @@ func CertExpiry(data []byte) time.Time {
 
 // Auth names the kind of credential that a user presents, or "" for none.
 func Auth(u *api.AuthInfo) string {
+	u = WithoutTunnel(u)
 	switch {
 	case u.Token != "" || u.TokenFile != "":
 		return "token"

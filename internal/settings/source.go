@@ -25,6 +25,7 @@ type Source struct {
 	NameTemplate string          `yaml:"nameTemplate,omitempty"`
 	Alias        string          `yaml:"alias,omitempty"`
 	UserAlias    string          `yaml:"userAlias,omitempty"`
+	Via          string          `yaml:"via,omitempty"`
 	Prune        bool            `yaml:"prune,omitempty"`
 	Adopt        bool            `yaml:"adopt,omitempty"`
 	Paused       bool            `yaml:"paused,omitempty"`

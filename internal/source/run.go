@@ -28,12 +28,15 @@ type Sync struct {
 
 	// unsaved is what to save under the name of the one job, if it finds anything.
 	unsaved *settings.Source
+	// command and hopRule are as in [tunnel.Policy].
+	command string
+	hopRule func(merge.Context) string
 }
 
 // One returns the sync of a source from the command line. If saveAs is not empty,
 // running it also saves the source under that name.
 func One(all *settings.Settings, s settings.Source, saveAs string, in Environment) (*Sync, error) {
-	sync := &Sync{}
+	sync := &Sync{command: in.Command, hopRule: HopRule(all)}
 	if saveAs != "" {
 		if earlier := all.Sources[saveAs]; earlier.Provider == s.Provider {
 			sync.Inherited = without(earlier.Exclude, s.Exclude)
@@ -65,7 +68,7 @@ func Saved(all *settings.Settings, names []string, amend func(*settings.Source),
 		err := errors.New("there are no saved sources")
 		return nil, hint.With(err, `name a provider, as in "kcm sync eks", and add "--save NAME" to keep it`)
 	}
-	sync := &Sync{}
+	sync := &Sync{command: in.Command, hopRule: HopRule(all)}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		s, err := all.Need(name)
 		switch {
@@ -163,6 +166,9 @@ func (s *Sync) plan(p *merge.Plan, before []merge.File) error {
 	}
 	hadCurrent := p.Current() != ""
 	if err := p.Sync(before, batches...); err != nil {
+		return err
+	}
+	if err := s.tunnelPolicy().Apply(p); err != nil {
 		return err
 	}
 	// If a source failed, the one cluster that was added may not be the one that was meant.

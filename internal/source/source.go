@@ -7,6 +7,7 @@ import (
 	"io"
 	"sync"
 
+	"kcm/internal/cluster/tunnel"
 	"kcm/internal/settings"
 	"kcm/merge"
 	"kcm/providers"
@@ -55,6 +56,9 @@ func (j *Job) prepare(in Environment) error {
 	if j.filter, err = newFilter(j.Source); err != nil {
 		return err
 	}
+	if err := tunnel.Check(j.Via); j.Via != "" && err != nil {
+		return err
+	}
 	if j.provider, err = kind.build(j.Source, in); err != nil {
 		return err
 	}
@@ -84,6 +88,9 @@ type filtered struct {
 func (f filtered) Discover(ctx context.Context, found func(merge.Listing)) error {
 	return f.job.provider.Discover(ctx, func(l merge.Listing) {
 		l = f.job.filter.apply(l)
+		for i := range l.Clusters {
+			tunnel.AsFact(&l.Clusters[i])
+		}
 		f.tap(l)
 		found(l)
 	})

@@ -3,13 +3,15 @@ package eksentry
 import (
 	"cmp"
 
+	"kcm/internal/kubeconfig"
+
 	"k8s.io/client-go/tools/clientcmd/api"
 )
 
 // SignerOf returns whose credentials sign the tokens of a user entry, whichever
 // tool wrote it. It is false unless the entry runs a known EKS token program.
 func SignerOf(u *api.AuthInfo) (Access, bool) {
-	if u == nil || u.Exec == nil {
+	if u = kubeconfig.WithoutTunnel(u); u == nil || u.Exec == nil {
 		return Access{}, false
 	}
 	env := map[string]string{}

@@ -70,7 +70,7 @@ func Get(ctx context.Context, r Request) (warm.Token, error) {
 	e.RestsOn(awsauth.Files())
 	loader := &awsauth.Loader{Region: r.Region, MFA: r.MFA, Remember: true}
 	defer loader.Close()
-	id, err := r.identity(ctx, loader)
+	id, err := r.Identity(ctx, loader)
 	if err != nil {
 		return warm.Token{}, err
 	}
@@ -91,7 +91,8 @@ func (r Request) flags() warm.Flags {
 	return flags
 }
 
-func (r Request) identity(ctx context.Context, loader *awsauth.Loader) (id *awsauth.Identity, err error) {
+// Identity returns who signs. It makes no call.
+func (r Request) Identity(ctx context.Context, loader *awsauth.Loader) (id *awsauth.Identity, err error) {
 	if r.SSOSession != "" {
 		session, err := loader.Session(ctx, r.SSOSession)
 		if err != nil {

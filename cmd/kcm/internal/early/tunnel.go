@@ -1,0 +1,33 @@
+package early
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+
+	"kcm/internal/cluster/tunnel/live"
+	"kcm/internal/kubeconfig/route"
+)
+
+// init answers "kcm tunnel connect" when the tunnel is already open.
+func init() {
+	call, ok := route.Parse(os.Args[1:])
+	if !ok {
+		return
+	}
+	record, open := live.Touch(call.Route)
+	if !open {
+		return
+	}
+	credential, err := live.Fetch(call.Plugin)
+	if exit, ran := errors.AsType[*exec.ExitError](err); ran {
+		os.Exit(max(exit.ExitCode(), 1)) // the plugin has said why
+	} else if err != nil {
+		return // nothing has run, so main can meet the fault again and explain it
+	}
+	if _, err := fmt.Printf("%s\n", credential.For(record)); err != nil {
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
