@@ -32,6 +32,23 @@ func Isolate(cmd *exec.Cmd) {
 	}
 }
 
+// terminate asks a program to end.
+const terminate = syscall.SIGTERM
+
+// Group makes a [Relay] signal cmd's children along with it. That takes cmd off the terminal.
+func Group(cmd *exec.Cmd) { Detach(cmd) }
+
+func hasOwnGroup(cmd *exec.Cmd) bool { return cmd.SysProcAttr != nil && cmd.SysProcAttr.Setsid }
+
+// send ignores errors, because the program may just have ended.
+func send(cmd *exec.Cmd, sig os.Signal) {
+	if number, ok := sig.(syscall.Signal); ok && hasOwnGroup(cmd) {
+		_ = syscall.Kill(-cmd.Process.Pid, number)
+	} else {
+		_ = cmd.Process.Signal(sig)
+	}
+}
+
 // sentToAll reports whether a signal comes from a key that the terminal has
 // already sent to this process's children. Terraform, for one, takes a second
 // interrupt as an order to stop without saving.

@@ -28,6 +28,17 @@ func Isolate(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW}
 }
 
+// terminate is the only signal that Windows can send.
+const terminate = syscall.SIGKILL
+
+// Group does nothing on Windows, where a [Relay] stops a program alone.
+func Group(*exec.Cmd) {}
+
+func hasOwnGroup(*exec.Cmd) bool { return false }
+
+// send ignores errors, because the program may just have ended.
+func send(cmd *exec.Cmd, sig os.Signal) { _ = cmd.Process.Signal(sig) }
+
 // sentToAll is true, because a console interrupts every process on it.
 func sentToAll(os.Signal) bool { return true }
 

@@ -1,12 +1,14 @@
 package process
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"os/exec"
 	"os/signal"
 	"sync"
+	"time"
 )
 
 // A Relay runs programs and passes this process's signals on to them, so that it
@@ -15,13 +17,13 @@ type Relay struct {
 	signals chan os.Signal
 
 	mu       sync.Mutex
-	running  map[*os.Process]bool
+	running  map[*exec.Cmd]bool
 	received bool
 }
 
 // NewRelay starts to catch signals.
 func NewRelay() *Relay {
-	r := &Relay{signals: make(chan os.Signal, 8), running: map[*os.Process]bool{}}
+	r := &Relay{signals: make(chan os.Signal, 8), running: map[*exec.Cmd]bool{}}
 	for _, sig := range relayed {
 		// Under nohup, the program must go on ignoring what this process does.
 		if !signal.Ignored(sig) {
@@ -39,9 +41,11 @@ func NewRelay() *Relay {
 func (r *Relay) pass(sig os.Signal) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.received = true; !sentToAll(sig) {
-		for p := range r.running {
-			_ = p.Signal(sig) // it may just have ended
+	r.received = true
+	fromTerminal := sentToAll(sig)
+	for cmd := range r.running {
+		if !fromTerminal || hasOwnGroup(cmd) {
+			send(cmd, sig)
 		}
 	}
 }
@@ -54,15 +58,44 @@ func (r *Relay) Stop() {
 
 // Run returns the status that a shell would report for cmd, and an error if it
 // could not be started. After a signal, nothing more is started.
-func (r *Relay) Run(cmd *exec.Cmd) (int, error) {
+func (r *Relay) Run(cmd *exec.Cmd) (int, error) { return r.RunUntil(context.Background(), cmd) }
+
+// stopGrace is how long a program that is told to end has before it is killed.
+const stopGrace = 2 * time.Second
+
+// RunUntil is [Relay.Run] that stops the program when ctx ends, and then returns the
+// cause of that. After [Group], the program's children are stopped too.
+func (r *Relay) RunUntil(ctx context.Context, cmd *exec.Cmd) (int, error) {
 	if code, err := r.start(cmd); code != 0 {
 		return code, err
 	}
-	_ = cmd.Wait() // the state says how it ended
+	ended := make(chan struct{})
+	go func() {
+		_ = cmd.Wait() // the state says how it ended
+		close(ended)
+	}()
+	var cause error
+	select {
+	case <-ended:
+	case <-ctx.Done():
+		cause = context.Cause(ctx)
+		stop(cmd, ended)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	delete(r.running, cmd.Process)
-	return exitCode(cmd.ProcessState), nil
+	delete(r.running, cmd)
+	return exitCode(cmd.ProcessState), cause
+}
+
+// stop asks cmd to end, and then kills whatever is left of it.
+func stop(cmd *exec.Cmd, ended <-chan struct{}) {
+	send(cmd, terminate)
+	select {
+	case <-ended:
+	case <-time.After(stopGrace):
+	}
+	send(cmd, os.Kill)
+	<-ended
 }
 
 func (r *Relay) start(cmd *exec.Cmd) (int, error) {
@@ -76,6 +109,6 @@ func (r *Relay) start(cmd *exec.Cmd) (int, error) {
 	} else if err != nil {
 		return 126, err
 	}
-	r.running[cmd.Process] = true
+	r.running[cmd] = true
 	return 0, nil
 }
