@@ -46,10 +46,12 @@ func endOfSet(fields []string, from int) int {
 func newCondition(typed string, items []item) condition {
 	ofContexts := len(items) > 0 && items[0].context != nil
 	bare, negated := strings.CutPrefix(typed, "!")
-	isTerms := strings.ContainsAny(bare, "=<>,(") || bare == protectedLabel || bare == staleLabel
 	switch {
-	case ofContexts && isTerms:
+	case ofContexts && strings.ContainsAny(bare, "=<>,("):
 		return termsCondition(typed, items)
+	case ofContexts && (bare == protectedLabel || bare == staleLabel):
+		labelled := parseCondition(bare)
+		return func(it *item) bool { return (labelled(it) || strings.Contains(it.foldedName, bare)) != negated }
 	case negated:
 		word := fold(bare)
 		return func(it *item) bool {

@@ -15,18 +15,24 @@ import (
 	"kcm/internal/source"
 	"kcm/internal/terminal"
 	"kcm/internal/text"
-	"kcm/merge/store"
+	"kcm/internal/text/hint"
 )
 
 func doctorCommand() *cli.Command {
 	return &cli.Command{
-		Name: "doctor", Usage: "find what is wrong with the kubeconfig, and repair it",
+		Name: "doctor", Usage: "find what is wrong with the kubeconfig, and repair it", ArgsUsage: "[PATTERN...]",
 		Description: `It works offline, and gives each finding a remedy. It exits 1 if there is an error, and 0
 			if there are only warnings. --fix works even on a file that kubectl refuses, and
-			"kcm undo" takes it back. --online runs each context's credential plugin.`,
-		UsageText: "kcm doctor\nkcm doctor --fix --dry-run\nkcm doctor --online",
+			"kcm undo" takes it back. --online runs each context's credential plugin.
+
+			--fix also offers to remove contexts whose cluster or user is missing, and clusters and
+			users that no context needs. With a glob or -l, only those contexts are checked or removed;
+			faults of a whole file are still reported and repaired.`,
+		UsageText: "kcm doctor\nkcm doctor --fix --dry-run\nkcm doctor --online -l env=prod",
 		Flags: changeFlags(
 			&cli.BoolFlag{Name: "fix", Usage: "repair what is safe to repair, as one revision"},
+			&cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Usage: "let --fix remove dangling contexts and orphans without asking"},
+			selectorFlag(),
 			&cli.BoolFlag{Name: "online", Usage: "also connect to every context"},
 			&cli.DurationFlag{Name: "timeout", Value: 5 * time.Second, Usage: "give each context this `DURATION` to answer; 5s by default"}),
 		Action: action(runDoctor),
@@ -51,14 +57,18 @@ func runDoctor(c *invocation) error {
 	if err != nil {
 		return err
 	}
+	only, err := contextsToExamine(c, t)
+	if err != nil {
+		return err
+	}
 	var (
 		self   = source.Self()
 		all    = checkup{DryRun: c.Bool("dry-run")}
 		report doctor.Report
 	)
 	if !c.Bool("fix") {
-		report = doctor.Examine(t.Files, self)
-	} else if report, err = repair(c, t, self, &all); err != nil {
+		report = doctor.Examine(t.Files, self, only...)
+	} else if report, err = repair(c, t, doctor.FixOptions{Options: changeOptions(c), Self: self, Contexts: only}, &all); err != nil {
 		return err
 	}
 	if c.Bool("online") && report.Config == nil {
@@ -74,23 +84,76 @@ func runDoctor(c *invocation) error {
 	} else {
 		err = cmp.Or(printDiff(all.Diff), print(all.findings()), all.printConnections(), printLines(all.summary()))
 	}
+	hintAtLeftovers(c, report.Leftovers)
 	if err == nil && (all.count(doctor.Error) > 0 || slices.ContainsFunc(all.Connections, doctor.Connection.Failed)) {
 		return exitError{code: exitFailed}
 	}
 	return err
 }
 
-func repair(c *invocation, t *terminal.Terminal, self string, into *checkup) (doctor.Report, error) {
-	r, err := doctor.Fix(c.Context, t.Store(), changeOptions(c), self)
+// contextsToExamine returns none if the command line chooses none, which means all.
+func contextsToExamine(c *invocation, t *terminal.Terminal) ([]string, error) {
+	chosen, err := selectionOf(c, c.Args().Slice())
+	if err != nil || chosen.isEverything() {
+		return nil, err
+	}
+	if _, err := t.View(); err != nil {
+		return nil, hint.With(err, `run "kcm doctor" without choosing contexts`)
+	}
+	if err := chosen.checkNames(t); err != nil {
+		return nil, err
+	}
+	contexts, err := chosen.contexts(t)
+	return namesOf(contexts), err
+}
+
+// agreedRemovals offers to remove the leftovers that the repairs would leave.
+func agreedRemovals(c *invocation, t *terminal.Terminal, o doctor.FixOptions) (doctor.Leftovers, error) {
+	var none doctor.Leftovers
+	if !c.Bool("yes") && (!interactive() || o.DryRun || wantsJSON(c)) {
+		return none, nil
+	}
+	o.DryRun = true
+	preview, err := doctor.Fix(c.Context, t.Store(), o)
+	found := preview.Left.Leftovers
+	if err != nil || c.Bool("yes") || found.Empty() {
+		return found, err
+	}
+	for _, line := range found.Lines() {
+		say("%s", line)
+	}
+	agreed, err := ask(c.Context, "Remove "+found.String()+`? "kcm undo" brings them back.`)
+	if !agreed {
+		return none, err
+	}
+	return found, nil
+}
+
+func hintAtLeftovers(c *invocation, left doctor.Leftovers) {
+	switch {
+	case left.Empty() || wantsJSON(c):
+	case c.Bool("fix"):
+		say("hint: with --yes, this also removes %s", left)
+	default:
+		say("hint: --fix offers to remove %s", left)
+	}
+}
+
+func repair(c *invocation, t *terminal.Terminal, o doctor.FixOptions, into *checkup) (doctor.Report, error) {
+	var err error
+	if o.Remove, err = agreedRemovals(c, t, o); err != nil {
+		return doctor.Report{}, err
+	}
+	r, err := doctor.Fix(c.Context, t.Store(), o)
 	if err != nil {
 		for _, done := range r.Done {
 			say("fixed %s", done)
 		}
 		return r.Left, err
 	}
-	written(c, t, store.Result{Writes: r.Writes})
+	written(c, t, r.Result)
 	sayNews(t)
-	into.Fixed, into.Diff = r.Done, outcomeOf(c, store.Result{Writes: r.Writes}).Diff
+	into.Fixed, into.Diff = r.Done, outcomeOf(c, r.Result).Diff
 	return r.Left, nil
 }
 

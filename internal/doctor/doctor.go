@@ -48,6 +48,7 @@ const (
 	Permissions Check = "permissions"
 	Lock        Check = "lock"
 	Kuberc      Check = "kuberc"
+	Stale       Check = "stale"
 	Lost        Check = "lost"
 )
 
@@ -69,12 +70,15 @@ type Report struct {
 	Findings []Finding
 	// Config is what kubectl sees, or nil if it refuses one of the files.
 	Config *api.Config
+	// Leftovers are the entries among the findings that [Fix] can remove.
+	Leftovers Leftovers
 }
 
 // Examine checks the files at absolute paths, given in the order of KUBECONFIG.
-// self is the command by which synced entries run kcm.
-func Examine(paths []string, self string) Report {
-	return examine(read(paths), self)
+// self is the command by which synced entries run kcm. If contexts are named, it
+// checks no entries but those and what they use.
+func Examine(paths []string, self string, contexts ...string) Report {
+	return examine(read(paths), self, contexts)
 }
 
 // A file is one kubeconfig under examination.
@@ -98,8 +102,9 @@ func read(paths []string) []*file {
 }
 
 type exam struct {
-	files    []*file
-	findings []Finding
+	files     []*file
+	findings  []Finding
+	leftovers Leftovers
 }
 
 // A place is where a finding points, and how much a fault there matters.
@@ -120,7 +125,7 @@ func (e *exam) add(at place, check Check, remedy, format string, args ...any) *F
 	return &e.findings[len(e.findings)-1]
 }
 
-func examine(files []*file, self string) Report {
+func examine(files []*file, self string, contexts []string) Report {
 	e := &exam{files: files}
 	for _, f := range files {
 		e.checkText(f)
@@ -130,6 +135,9 @@ func examine(files []*file, self string) Report {
 	e.checkPresence()
 	e.checkLosses()
 	v := e.merge()
+	if len(contexts) > 0 {
+		v.narrow(contexts)
+	}
 	e.checkReferences(v)
 	for _, c := range sorted(v.clusters) {
 		e.checkCluster(c)
@@ -151,7 +159,7 @@ func examine(files []*file, self string) Report {
 	slices.SortStableFunc(e.findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.Severity, b.Severity), order(a)-order(b), a.Line-b.Line)
 	})
-	return Report{e.findings, v.config()}
+	return Report{e.findings, v.config(), e.leftovers}
 }
 
 // checkText finds why kubectl refuses a file, and what it passes over.

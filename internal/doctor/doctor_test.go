@@ -85,7 +85,7 @@ func TestEachFaultIsFoundAndEachPromisedFixComes(t *testing.T) {
 				t.Fatalf("found %q, want %q: %+v", got, c.found, report.Findings)
 			}
 			fixable := slices.ContainsFunc(report.Findings, func(f Finding) bool { return f.Fixable })
-			r, err := Fix(t.Context(), store.New(path), store.Options{}, "kcm")
+			r, err := Fix(t.Context(), store.New(path), FixOptions{Self: "kcm"})
 			if got := kinds(t, r.Left); err != nil || got != c.left || fixable != (c.found != c.left) || fixable == (env.Read(t, path) == c.file) {
 				t.Errorf("left %q (%v), want %q; a fix was promised: %t", got, err, c.left, fixable)
 			}
@@ -100,7 +100,7 @@ func TestSamplesAreReadableAfterAFixAndKeepTheirContexts(t *testing.T) {
 		if before := Examine([]string{path}, "kcm"); (before.Config != nil) != s.Readable {
 			t.Errorf("%s: found %q", s.Name, kinds(t, before))
 		}
-		r, err := Fix(t.Context(), store.New(path), store.Options{}, "kcm")
+		r, err := Fix(t.Context(), store.New(path), FixOptions{Self: "kcm"})
 		if err != nil {
 			t.Fatalf("%s: %v", s.Name, err)
 		}
@@ -139,7 +139,7 @@ func TestALooseModeAndALeftoverLockAreFixed(t *testing.T) {
 		if got := kinds(t, Examine([]string{path}, "kcm")); got != "error lock, warning permissions" {
 			t.Fatalf("found %q", got)
 		}
-		if r, err := Fix(t.Context(), store.New(path), store.Options{DryRun: dryRun}, "kcm"); err != nil || len(r.Done) != 2 || kinds(t, r.Left) != "" {
+		if r, err := Fix(t.Context(), store.New(path), FixOptions{Options: store.Options{DryRun: dryRun}, Self: "kcm"}); err != nil || len(r.Done) != 2 || kinds(t, r.Left) != "" {
 			t.Errorf("got %+v, %v", r, err)
 		}
 	}

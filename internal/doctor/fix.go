@@ -15,16 +15,26 @@ import (
 // A Repair is what [Fix] did, or in a dry run would do.
 type Repair struct {
 	// Done has a line for each thing that was repaired.
-	Done   []string
-	Writes []merge.Write
+	Done []string
+	store.Result
 	// Left holds the findings that remain.
 	Left Report
+}
+
+// FixOptions say how far [Fix] goes.
+type FixOptions struct {
+	store.Options
+	// Self and Contexts are as for [Examine], and shape only the findings that are left.
+	Self     string
+	Contexts []string
+	// Remove are the entries that the user has agreed to lose.
+	Remove Leftovers
 }
 
 // Fix removes leftover locks, makes the user's own files private, and repairs
 // their content as one revision of each. With an error, Done still says what was
 // repaired before it.
-func Fix(ctx context.Context, s *store.Store, o store.Options, self string) (Repair, error) {
+func Fix(ctx context.Context, s *store.Store, o FixOptions) (Repair, error) {
 	var r Repair
 	for _, path := range s.Paths() {
 		if err := r.unlock(ctx, path, o.DryRun); err != nil {
@@ -36,16 +46,16 @@ func Fix(ctx context.Context, s *store.Store, o store.Options, self string) (Rep
 	}
 	// Taking the lock would make the folder of a file that does not exist.
 	if slices.ContainsFunc(read(s.Paths()), func(f *file) bool { return !f.Missing }) {
-		result, err := s.Update(ctx, o, func(p *merge.Plan) error {
+		result, err := s.Update(ctx, o.Options, func(p *merge.Plan) error {
 			p.Repair()
-			return nil
+			return o.Remove.removeFrom(p)
 		})
 		if err != nil {
 			return r, err
 		}
-		r.Writes = result.Writes
+		r.Result = result
 		for _, c := range result.Changes {
-			r.Done = append(r.Done, c.Detail)
+			r.Done = append(r.Done, describeFix(c))
 		}
 	}
 
@@ -55,7 +65,7 @@ func Fix(ctx context.Context, s *store.Store, o store.Options, self string) (Rep
 			files[slices.Index(s.Paths(), w.Path)].Data = w.New
 		}
 	}
-	r.Left = examine(files, self)
+	r.Left = examine(files, o.Self, o.Contexts)
 	if o.DryRun {
 		r.Left.Findings = slices.DeleteFunc(r.Left.Findings, func(f Finding) bool { return f.Fixable && (f.Check == Lock || f.Check == Permissions) })
 	}

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd/api"
 
+	"kcm/internal/index/selector"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/text"
 	"kcm/merge"
@@ -30,7 +31,9 @@ func sorted[T any](entries map[string]*entry[T]) []*entry[T] {
 // A view is the readable files, merged as kubectl merges them.
 type view struct {
 	// whole is false if a file is unreadable, and so may hold any name.
-	whole     bool
+	whole bool
+	// narrowed is set once the view holds only some contexts and what they use.
+	narrowed  bool
 	current   string
 	currentAt place
 	clusters  map[string]*entry[api.Cluster]
@@ -81,6 +84,24 @@ func collect[T any](e *exam, f *file, kind string, from map[string]*T, into map[
 	}
 }
 
+// narrow drops every entry that the named contexts do not need.
+func (v *view) narrow(names []string) {
+	contexts, clusters, users := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	for _, name := range names {
+		if c := v.contexts[name]; c != nil {
+			contexts[name], clusters[c.value.Cluster], users[c.value.AuthInfo] = true, true, true
+		}
+	}
+	keepOnly(v.contexts, contexts)
+	keepOnly(v.clusters, clusters)
+	keepOnly(v.users, users)
+	v.narrowed = true
+}
+
+func keepOnly[T any](entries map[string]*entry[T], wanted map[string]bool) {
+	maps.DeleteFunc(entries, func(name string, _ *entry[T]) bool { return !wanted[name] })
+}
+
 func (v *view) config() *api.Config {
 	if !v.whole {
 		return nil
@@ -99,8 +120,9 @@ func values[T any](entries map[string]*entry[T]) map[string]*T {
 func (e *exam) checkReferences(v *view) {
 	for _, c := range sorted(v.contexts) {
 		e.checkContext(c, v)
+		e.checkStale(c)
 	}
-	if !v.whole {
+	if !v.whole || v.narrowed {
 		return
 	}
 	if v.current != "" && v.contexts[v.current] == nil {
@@ -113,18 +135,31 @@ func (e *exam) checkReferences(v *view) {
 			clusters[c.Cluster], users[c.AuthInfo] = true, true
 		}
 	}
-	orphans(e, v.clusters, clusters)
-	orphans(e, v.users, users)
+	e.leftovers.Clusters = orphans(e, v.clusters, clusters)
+	e.leftovers.Users = orphans(e, v.users, users)
 }
 
-// orphans reports the entries that no context uses. A fault in one breaks nothing.
-func orphans[T any](e *exam, entries map[string]*entry[T], used map[string]bool) {
+// orphans reports and returns the entries that no context uses. A fault in one breaks nothing.
+func orphans[T any](e *exam, entries map[string]*entry[T], used map[string]bool) (names []string) {
 	for _, n := range sorted(entries) {
 		if !used[n.name] {
 			n.severity = Warning
+			names = append(names, n.name)
 			e.add(n.place, Orphaned, fmt.Sprintf(`if nothing else needs it, run "kubectl config delete-%s %s"`, n.kind, text.Word(n.name)),
 				"no context uses %s", n)
 		}
+	}
+	return names
+}
+
+func (e *exam) checkStale(c *entry[api.Context]) {
+	mark := kubeconfig.ReadMark(c.value.Extensions)
+	if mark == nil {
+		return
+	}
+	if synced := (merge.Context{Facts: mark.Facts}); selector.Stale(&synced) {
+		e.add(c.warning(), Stale, `if the access is gone for good, run "kcm rm -l stale"`,
+			"%s is stale: its login no longer lists account %s", c, selector.Account(&synced))
 	}
 }
 
@@ -149,6 +184,9 @@ func (e *exam) checkContext(c *entry[api.Context], v *view) {
 	}
 	if c.value.AuthInfo != "" && user == nil && v.whole {
 		e.add(c.place, Dangling, remedy, "%s names user %q, which does not exist", c, c.value.AuthInfo)
+	}
+	if v.whole && dangles(c.value, cluster != nil, user != nil) {
+		e.leftovers.Contexts = append(e.leftovers.Contexts, c.name)
 	}
 	if cluster != nil && user != nil && strings.HasPrefix(cluster.value.Server, "http://") && kubeconfig.Auth(user.value) != "" {
 		e.add(c.warning(), Invalid, "use an https:// address, unless the server is a local proxy",
