@@ -31,7 +31,7 @@ const invocationKey = "invocation"
 func action(run func(*invocation) error) cli.ActionFunc {
 	return func(parsed *cli.Context) error {
 		c := parsed.App.Metadata[invocationKey].(*invocation)
-		c.flags, c.Context = parsed, parsed.Context
+		c.flags, c.Context = parsed, traced(parsed)
 		return run(c)
 	}
 }

@@ -2,9 +2,12 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
+	"kcm/internal/host/process"
+	"kcm/internal/host/trace"
 	"kcm/internal/source"
 	"kcm/internal/terminal"
 	"kcm/internal/text"
@@ -46,13 +49,18 @@ func (r *syncRun) do(sync *source.Sync) error {
 	sync.Force, sync.DryRun, sync.Background = c.Bool("force"), c.Bool("dry-run"), c.Bool("background")
 	watch := func(discover func(found func(merge.Listing))) {
 		title := "syncing " + text.List(sync.Titles(), 4)
-		_ = tui.Progress(c.Context, os.Stderr, title, func(found func(merge.Listing), pause func() func()) error {
+		var screen io.Writer = os.Stderr
+		if trace.On(c.Context) {
+			screen = io.Discard // The view would draw over the trace.
+		}
+		_ = tui.Progress(c.Context, screen, title, func(found func(merge.Listing), pause func() func()) error {
 			r.pause = pause
 			discover(found)
 			return nil // each job keeps its own error
 		})
 	}
-	o, err := sync.Run(c.Context, r.t.Store(), source.Steps{Watch: watch, Write: r.write})
+	ctx := process.WithPause(c.Context, func() func() { return r.pause() })
+	o, err := sync.Run(ctx, r.t.Store(), source.Steps{Watch: watch, Write: r.write})
 	if c.Err() != nil {
 		return c.Err()
 	}

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"kcm/internal/host/trace"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
 	"kcm/providers/internal/input"
@@ -30,6 +31,7 @@ const (
 // az runs the Azure CLI and decodes its answer.
 func az[T any](ctx context.Context, args ...string) (T, error) {
 	var answer T
+	trace.Printf(ctx, "credentials: asking the Azure CLI (az %s), whose login kubelogin also uses", strings.Join(args[:2], " "))
 	out, err := program.Command{Name: "az", Args: slices.Concat(args, []string{"--output", "json"}), Timeout: azTimeout}.Output(ctx)
 	switch {
 	case errors.Is(err, exec.ErrNotFound):

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/google"
 
+	"kcm/internal/host/trace"
 	"kcm/internal/text/hint"
 	"kcm/internal/text/secret"
 	"kcm/providers/internal/input"
@@ -41,8 +42,10 @@ type login struct {
 func findLogin(ctx context.Context) (*login, error) {
 	l, err := fromGcloud(ctx)
 	if errors.Is(err, exec.ErrNotFound) || program.Said(err, "active account") {
+		trace.Printf(ctx, "credentials: chose Application Default Credentials, because gcloud is missing or has no active account")
 		return fromADC(ctx)
 	}
+	trace.Printf(ctx, "credentials: chose gcloud's active account, which is the one that kubectl uses")
 	return l, hint.With(err, gcloudLogin)
 }
 
@@ -96,7 +99,7 @@ func fromADC(ctx context.Context) (*login, error) {
 	// The library's calls to the metadata server ignore the context.
 	done := make(chan result, 1)
 	go func() {
-		l, err := readADC(context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Timeout: loginTimeout}))
+		l, err := readADC(context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Transport: trace.Transport{}, Timeout: loginTimeout}))
 		done <- result{l, err}
 	}()
 	select {

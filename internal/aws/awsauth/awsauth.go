@@ -116,6 +116,9 @@ func (id *Identity) Assume(roleARN, sessionName string) *Identity {
 	return id.with(id.loader.assume(id.Config, id.source, role{arn: roleARN, session: sessionName}))
 }
 
+// Label says in words whose the credentials are.
+func (id *Identity) Label() string { return id.source.label }
+
 // Credentials fetches the keys.
 func (id *Identity) Credentials(ctx context.Context) (aws.Credentials, error) {
 	return id.source.Retrieve(ctx)

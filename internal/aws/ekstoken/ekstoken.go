@@ -18,6 +18,7 @@ import (
 	"kcm/internal/aws/awsauth"
 	"kcm/internal/aws/eksentry"
 	"kcm/internal/aws/ekstoken/warm"
+	"kcm/internal/host/trace"
 	"kcm/internal/text/hint"
 )
 
@@ -63,8 +64,9 @@ func (r Request) Validate() error {
 
 // Get returns a token, from disk if it can.
 func Get(ctx context.Context, r Request) (warm.Token, error) {
-	if token, ok := warm.Load(r.flags()); ok {
-		return token, nil
+	saved, isWarm := warm.Load(r.flags())
+	if isWarm && !trace.On(ctx) {
+		return saved, nil
 	}
 	var e warm.Entry
 	e.RestsOn(awsauth.Files())
@@ -73,6 +75,10 @@ func Get(ctx context.Context, r Request) (warm.Token, error) {
 	id, err := r.Identity(ctx, loader)
 	if err != nil {
 		return warm.Token{}, err
+	}
+	if isWarm {
+		trace.Printf(ctx, "a saved token for these credentials is valid until %s", saved.Expires.Format(time.RFC3339))
+		return saved, nil
 	}
 	inputs, known := id.Inputs()
 	e.RestsOn(inputs...)
@@ -94,6 +100,7 @@ func (r Request) flags() warm.Flags {
 // Identity returns who signs. It makes no call.
 func (r Request) Identity(ctx context.Context, loader *awsauth.Loader) (id *awsauth.Identity, err error) {
 	if r.SSOSession != "" {
+		trace.Printf(ctx, "credentials: chose role %s in account %s, because --sso-session names %q", r.SSORole, r.Account, r.SSOSession)
 		session, err := loader.Session(ctx, r.SSOSession)
 		if err != nil {
 			return nil, err
@@ -121,6 +128,7 @@ func sign(ctx context.Context, id *awsauth.Identity, cluster, region string) (wa
 	if last := keys.Expires.Add(-min(margin, time.Until(keys.Expires)/4)); keys.CanExpire && last.Before(expires) {
 		expires = last
 	}
+	trace.Printf(ctx, "signing for cluster %s in %s with %s, until %s", cluster, region, id.Label(), expires.UTC().Format(time.RFC3339))
 	client := sts.NewFromConfig(id.Config, func(o *sts.Options) {
 		// EKS refuses a token that names any host but STS's own.
 		o.Region, o.BaseEndpoint = region, nil

@@ -14,6 +14,14 @@ import (
 // grace is how long a program gets to end by itself, or to let go of its output.
 const grace = time.Second
 
+type pauseKey struct{}
+
+// WithPause returns a context under which [RunAttended] first calls pause, so that a
+// progress view does not draw over what the program asks.
+func WithPause(ctx context.Context, pause func() (resume func())) context.Context {
+	return context.WithValue(ctx, pauseKey{}, pause)
+}
+
 // RunAttended runs a program that may talk to a person, for as long as that takes.
 // When ctx ends or the program fails, it is stopped with its children.
 //
@@ -22,6 +30,10 @@ const grace = time.Second
 func RunAttended(ctx context.Context, cmd *exec.Cmd) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
+	}
+	if pause, ok := ctx.Value(pauseKey{}).(func() func()); ok {
+		resume := pause()
+		defer resume()
 	}
 	mark := "KCM_JOB_" + rand.Text() + "=1"
 	cmd.Env, cmd.WaitDelay = append(cmd.Environ(), mark), grace

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"kcm/internal/host/process"
+	"kcm/internal/host/trace"
 	"kcm/providers/internal/input"
 )
 
@@ -59,6 +60,7 @@ func (c Command) Output(ctx context.Context) ([]byte, error) {
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = c.Dir, w, said, grace
 	cmd.Env = append(cmd.Environ(), c.Env...)
 	process.Isolate(cmd)
+	defer trace.Ran(ctx, time.Now(), cmd)
 	err = cmd.Start()
 	_ = w.Close()
 	if err != nil {

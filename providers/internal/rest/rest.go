@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"kcm/internal/host/trace"
 	"kcm/internal/text/hint"
 	"kcm/internal/text/secret"
 	"kcm/providers/internal/input"
@@ -57,7 +58,8 @@ func New(endpoint, setting string) (*Client, error) {
 		ForceAttemptHTTP2:   true,
 	}
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Client{base, &http.Client{Transport: transport, CheckRedirect: stay, Timeout: callTimeout}, make(chan struct{}, Parallel)}, nil
+	client := &http.Client{Transport: trace.Transport{Next: transport}, CheckRedirect: stay, Timeout: callTimeout}
+	return &Client{base, client, make(chan struct{}, Parallel)}, nil
 }
 
 func loopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }

@@ -13,7 +13,13 @@ import (
 	"kcm/internal/aws/ekstoken/warm"
 )
 
+// VerboseVariable stands for --verbose, which this package leaves to main.
+const VerboseVariable = "KCM_VERBOSE"
+
 func init() {
+	if os.Getenv(VerboseVariable) != "" {
+		return
+	}
 	args := os.Args
 	if len(args) < 5 || len(args)%2 == 0 || args[1] != "token" || args[2] != "eks" {
 		return
