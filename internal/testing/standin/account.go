@@ -87,6 +87,8 @@ type Key struct {
 	Expires time.Time
 	// ARN is what GetCallerIdentity answers.
 	ARN string
+	// AssumedBy is the ID of the key that signed for a role's session.
+	AssumedBy string
 }
 
 // Account returns the account number in the key's ARN.

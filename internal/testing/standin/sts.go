@@ -72,6 +72,8 @@ func (s *Server) assumeRole(c *call) {
 	default:
 		session := fmt.Sprintf("arn:%s:sts::%s:assumed-role/%s/%s", arnField(arn, 1), arnField(arn, 4), path.Base(arn), form.Get("RoleSessionName"))
 		k := s.issue(session, cmp.Or(role.Lifetime, time.Duration(seconds)*time.Second, time.Hour))
+		k.AssumedBy = c.key.ID
+		s.keys[k.ID] = k
 		replyXML(c, fmt.Sprintf("<Credentials><AccessKeyId>%s</AccessKeyId><SecretAccessKey>%s</SecretAccessKey>"+
 			"<SessionToken>%s</SessionToken><Expiration>%s</Expiration></Credentials>"+
 			"<AssumedRoleUser><Arn>%s</Arn><AssumedRoleId>%s</AssumedRoleId></AssumedRoleUser>",
