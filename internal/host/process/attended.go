@@ -11,8 +11,11 @@ import (
 	"golang.org/x/term"
 )
 
-// grace is how long a program gets to end by itself, or to let go of its output.
-const grace = time.Second
+const (
+	// grace is how long a program gets to end by itself, or to let go of its output.
+	grace       = time.Second
+	signalDelay = 200 * time.Millisecond
+)
 
 type pauseKey struct{}
 
@@ -44,22 +47,25 @@ func RunAttended(ctx context.Context, cmd *exec.Cmd) error {
 	}
 	ended := make(chan error, 1)
 	go func() { ended <- cmd.Wait() }()
-	var err error
 	select {
-	case err = <-ended:
+	case err := <-ended:
 		if err == nil || errors.Is(err, exec.ErrWaitDelay) {
 			return nil
 		}
-		// Ctrl-C can reach the program a moment before it ends ctx.
 		stopFamily(cmd.Process, mark)
+		// Ctrl-C can end the program a moment before it ends ctx.
+		select {
+		case <-ctx.Done():
+		case <-time.After(signalDelay):
+			return err
+		}
 	case <-ctx.Done():
 		stopFamily(cmd.Process, mark)
 		<-ended
-		err = ctx.Err()
 	}
 	// A program that is stopped at a password prompt leaves echo off.
-	if ctx.Err() != nil && modes != nil && inForeground() {
+	if modes != nil && inForeground() {
 		_ = term.Restore(stdin, modes)
 	}
-	return err
+	return ctx.Err()
 }
