@@ -38,6 +38,7 @@ func rootCommand() *cli.Command {
 	group("Look after the file", exportCommand(), renameCommand(), aliasCommand(), rmCommand(), historyCommand(), undoCommand(), doctorCommand())
 	group("Set up a shell", initCommand(), promptCommand(), completionCommand())
 	group("Learn", helpCommand())
+	addVerboseFlag(root)
 	cmdline.Walk([]*cli.Command{root}, func(path []*cli.Command) {
 		c := path[len(path)-1]
 		c.Flags = append(c.Flags, &cli.StringFlag{Name: "kubeconfig", Usage: "use this `FILE` alone, whatever KUBECONFIG says"})

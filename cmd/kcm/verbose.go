@@ -14,6 +14,7 @@ import (
 	"kcm/cmd/kcm/internal/cmdline"
 	"kcm/cmd/kcm/internal/early"
 	"kcm/internal/host/trace"
+	"kcm/internal/host/xdg"
 	"kcm/internal/text/secret"
 )
 
@@ -36,8 +37,10 @@ func traced(parsed *cli.Context) context.Context {
 	if !parsed.Bool("verbose") && !byVariable {
 		return parsed.Context
 	}
-	start := time.Now()
+	const separator = string(os.PathSeparator)
+	start, home := time.Now(), xdg.Home()+separator
 	ctx := trace.With(parsed.Context, func(line string) {
+		line = strings.ReplaceAll(line, " "+home, " ~"+separator)
 		say("[%6.3fs] %s", time.Since(start).Seconds(), secret.Text(line))
 	})
 	trace.Printf(ctx, "%s, version %s, on %s/%s", parsed.App.Name, version(), runtime.GOOS, runtime.GOARCH)

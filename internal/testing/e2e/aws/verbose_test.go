@@ -21,7 +21,7 @@ func TestVerboseShowsTheSourceAndEachCall(t *testing.T) {
 	m.AWS.ResetCalls()
 	m.AWS.Fail(standin.Fault{Action: "ListRegions"})
 	r := m.run("kcm sync eks --profile p --verbose", 0,
-		`profile "p": chose role_arn `+admin, `profile "sso": chose the Identity Center role`, "passed over the keys in",
+		`profile "p": chose role_arn `+admin, `profile "sso": chose the Identity Center role`, "passed over the keys in ~/.aws/credentials",
 		"SSO GetRoleCredentials "+account+" Admin in us-east-1", "403 Forbidden", "EKS DescribeCluster a in us-east-1 at "+m.AWS.Host+": 200 OK")
 	if lines := strings.Count(r.Stderr, " ms)\n"); lines != m.AWS.Calls("") {
 		t.Errorf("%d calls gave %d lines", m.AWS.Calls(""), lines)
