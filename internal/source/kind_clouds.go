@@ -34,6 +34,9 @@ func aksKind() Kind {
 			option(&p.AllSubscriptions, "allSubscriptions", "all-subscriptions", "search every subscription that you can see"),
 			option(&p.Login, "login", "login", "make kubelogin use this `MODE`; azurecli by default"),
 		},
-		build: func(settings.Source, Environment) (providers.Provider, error) { return p, nil },
+		build: func(_ settings.Source, in Environment) (providers.Provider, error) {
+			p.Known = in.Known
+			return p, nil
+		},
 	}
 }

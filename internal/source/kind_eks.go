@@ -16,10 +16,11 @@ func eksKind() Kind {
 			--name and no --region, it searches the configured region. It needs no AWS CLI, and
 			takes the flags of "aws eks update-kubeconfig".`,
 		Examples: "kcm sync eks\nkcm sync eks --name api --region eu-west-1 --use\n" +
-			"kcm sync eks --all-profiles --prune --save work\nkcm sync eks --sso-session corp --role 'ReadOnly*'",
+			"kcm sync eks --all-profiles --prune --save work\nkcm sync eks --sso-session corp --prefer-role 'ReadOnly*,Admin*'",
 		Options: []Option{
 			option(&p.Names, "names", "name", "look only for the cluster of this `NAME`"),
 			option(&p.Regions, "regions", "region", "search this `REGION`"),
+			option(&p.ExcludeRegions, "excludeRegions", "exclude-region", "do not search the regions that match this `GLOB`"),
 			option(&p.Profiles, "profiles", "profile", "use this AWS `PROFILE`"),
 			option(&p.AllProfiles, "allProfiles", "all-profiles", "use every AWS profile"),
 			option(&p.RoleARN, "roleArn", "role-arn", "sign tokens as the role of this `ARN`, and discover with it if it is in another account"),
@@ -28,6 +29,7 @@ func eksKind() Kind {
 			option(&p.OrgRole, "orgRole", "org-role", "search the organisation, assuming the role of this `NAME` in each account"),
 			option(&p.Accounts, "accounts", "account", "keep only accounts whose name or number matches this `GLOB`"),
 			option(&p.Roles, "roles", "role", "keep only Identity Center roles that match this `GLOB`"),
+			option(&p.PreferRoles, "preferRoles", "prefer-role", "give each cluster one context, through the first role that matches these `GLOBS` and may see it"),
 			option(&p.ProxyURL, "proxyUrl", "proxy-url", "make kubectl reach the clusters through this `URL`"),
 			authOption(&p.Auth),
 		},

@@ -34,6 +34,9 @@ type Provider struct {
 	// Login is the kubelogin mode for clusters that use Entra ID. It defaults to
 	// "azurecli".
 	Login string
+	// Known are the contexts that have been synced before. A cluster of theirs that
+	// a subscription does not list is asked for by ID before it counts as gone.
+	Known []merge.Context
 }
 
 // Validate reports options that are malformed.
@@ -64,7 +67,7 @@ func (p Provider) Discover(ctx context.Context, found func(merge.Listing)) error
 	group.SetLimit(rest.Parallel)
 	for _, s := range subscriptions {
 		group.Go(func() error {
-			found(lister{client, s, p.Login}.list(ctx))
+			found(lister{client, s, p.Login, p.Known}.list(ctx))
 			return nil
 		})
 	}
@@ -99,7 +102,8 @@ func (c cluster) notReady() string {
 type lister struct {
 	client *rest.Client
 	*subscription
-	mode string
+	mode  string
+	known []merge.Context
 }
 
 func (s lister) list(ctx context.Context) merge.Listing {
@@ -142,6 +146,7 @@ func (s lister) list(ctx context.Context) merge.Listing {
 			l.Clusters = append(l.Clusters, entries[i])
 		}
 	}
+	s.askForMissing(ctx, login, clusters, &l)
 	l.Complete = true
 	return l
 }
@@ -187,6 +192,7 @@ func (s lister) entry(ctx context.Context, login rest.Login, c cluster) (merge.C
 	return aksentry.Build(aksentry.Cluster{
 		Resource: c.resource, SubscriptionName: s.Name, Location: c.Location,
 		Version: c.Properties.CurrentKubernetesVersion, Tags: c.Tags, Kubeconfig: answer.Kubeconfigs[0].Value,
+		LoggedInTo: s.loggedInTo,
 	}, s.mode)
 }
 

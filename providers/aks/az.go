@@ -49,11 +49,16 @@ func az[T any](ctx context.Context, args ...string) (T, error) {
 type subscription struct {
 	ID, Name, TenantID, CloudName, State string
 	IsDefault                            bool
-	User                                 struct{ Name string }
+	User                                 struct {
+		Name         string
+		CloudShellID bool
+	}
 
 	// named is false for a subscription that only AllSubscriptions brought in.
 	named bool
 	login func() (rest.Login, error)
+	// loggedInTo is from [subscription.tenants].
+	loggedInTo []string
 }
 
 // subscriptions returns those to list, of which there is at least one.
@@ -61,6 +66,11 @@ func (p Provider) subscriptions(ctx context.Context) ([]*subscription, error) {
 	known, err := az[[]*subscription](ctx, "account", "list")
 	if err != nil {
 		return nil, err
+	}
+	for _, s := range known {
+		if s != nil {
+			s.loggedInTo = s.tenants(known)
+		}
 	}
 	// "az login --allow-no-subscriptions" lists a tenant as if it were one.
 	known = slices.DeleteFunc(known, func(s *subscription) bool { return s == nil || s.ID == "" || s.ID == s.TenantID })

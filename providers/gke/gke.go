@@ -64,7 +64,7 @@ func (p Provider) Discover(ctx context.Context, found func(merge.Listing)) error
 	if err != nil {
 		return err
 	}
-	access := gkeentry.Access{DNSEndpoint: p.DNSEndpoint, InternalIP: p.InternalIP, ADC: login.adc}
+	access := gkeentry.Access{DNSEndpoint: p.DNSEndpoint, InternalIP: p.InternalIP, ADC: login.adc, Plugin: gkeentry.FindPlugin(ctx)}
 	var group errgroup.Group
 	group.SetLimit(rest.Parallel)
 	for _, project := range projects {
@@ -84,7 +84,10 @@ type cluster struct {
 	MasterAuth                       struct{ ClusterCaCertificate string }
 	PrivateClusterConfig             struct{ PrivateEndpoint string }
 	ControlPlaneEndpointsConfig      struct {
-		DNSEndpointConfig struct{ Endpoint string }
+		DNSEndpointConfig struct {
+			Endpoint             string
+			AllowExternalTraffic bool
+		}
 		IPEndpointsConfig struct {
 			Enabled         *bool
 			PrivateEndpoint string
@@ -96,7 +99,8 @@ func (c cluster) in(project string) gkeentry.Cluster {
 	endpoints := c.ControlPlaneEndpointsConfig
 	plain := gkeentry.Cluster{
 		Project: project, Location: c.Location, Name: c.Name, DNSEndpoint: endpoints.DNSEndpointConfig.Endpoint,
-		CA: c.MasterAuth.ClusterCaCertificate, Version: c.CurrentMasterVersion, Labels: c.ResourceLabels,
+		DNSClosed: !endpoints.DNSEndpointConfig.AllowExternalTraffic,
+		CA:        c.MasterAuth.ClusterCaCertificate, Version: c.CurrentMasterVersion, Labels: c.ResourceLabels,
 	}
 	if ip := endpoints.IPEndpointsConfig; ip.Enabled == nil || *ip.Enabled {
 		plain.Endpoint, plain.PrivateEndpoint = c.Endpoint, cmp.Or(ip.PrivateEndpoint, c.PrivateClusterConfig.PrivateEndpoint)

@@ -35,6 +35,7 @@ type login struct {
 	adc       bool
 	project   string
 	endpoints map[string]string
+	network   rest.Network
 }
 
 // findLogin prefers gcloud's account, which is the one that kubectl will use. A
@@ -46,6 +47,9 @@ func findLogin(ctx context.Context) (*login, error) {
 		return fromADC(ctx)
 	}
 	trace.Printf(ctx, "credentials: chose gcloud's active account, which is the one that kubectl uses")
+	if hint.Of(err) != "" {
+		return nil, err
+	}
 	return l, hint.With(err, gcloudLogin)
 }
 
@@ -63,7 +67,11 @@ func fromGcloud(ctx context.Context) (*login, error) {
 		}
 		Configuration struct {
 			Properties struct {
-				Core    struct{ Project string }
+				Core struct {
+					Project string
+					CAFile  string `json:"custom_ca_certs_file"`
+				}
+				Proxy   proxySettings
 				Billing struct {
 					QuotaProject string `json:"quota_project"`
 				}
@@ -77,7 +85,8 @@ func fromGcloud(ctx context.Context) (*login, error) {
 	properties := helper.Configuration.Properties
 	l := &login{project: properties.Core.Project, endpoints: properties.Endpoints}
 	l.present(helper.Credential.AccessToken, properties.Billing.QuotaProject)
-	return l, nil
+	l.network, err = network(properties.Core.CAFile, properties.Proxy)
+	return l, err
 }
 
 func (l *login) present(token, quotaProject string) {
@@ -89,6 +98,10 @@ func (l *login) present(token, quotaProject string) {
 }
 
 func fromADC(ctx context.Context) (*login, error) {
+	route, err := network("", proxySettings{})
+	if err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, loginTimeout,
 		hint.With(fmt.Errorf("no token came from Application Default Credentials within %s", loginTimeout), "check the network"))
 	defer cancel()
@@ -99,7 +112,10 @@ func fromADC(ctx context.Context) (*login, error) {
 	// The library's calls to the metadata server ignore the context.
 	done := make(chan result, 1)
 	go func() {
-		l, err := readADC(context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Transport: trace.Transport{}, Timeout: loginTimeout}))
+		l, err := readADC(context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Transport: trace.Transport{Next: route.Transport()}, Timeout: loginTimeout}))
+		if err == nil {
+			l.network = route
+		}
 		done <- result{l, err}
 	}()
 	select {
@@ -141,7 +157,7 @@ func adcFault(err error) error {
 
 func (l *login) client(service string) (*rest.Client, error) {
 	variable := "CLOUDSDK_API_ENDPOINT_OVERRIDES_" + strings.ToUpper(service)
-	return rest.New(cmp.Or(os.Getenv(variable), l.endpoints[service], "https://"+service+".googleapis.com"), variable)
+	return l.network.Client(cmp.Or(os.Getenv(variable), l.endpoints[service], "https://"+service+".googleapis.com"), variable)
 }
 
 // explain adds the remedy to a failed call.

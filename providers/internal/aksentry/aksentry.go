@@ -46,6 +46,9 @@ type Cluster struct {
 	Tags                                map[string]string
 	// Kubeconfig is the cluster user's, as Azure hands it out.
 	Kubeconfig []byte
+	// LoggedInTo lists the tenants that az may be set to. If any is not the
+	// cluster's, the entry names the cluster's own.
+	LoggedInTo []string
 }
 
 // Build returns the entries that reach c. login is a kubelogin mode, or empty for
@@ -82,7 +85,7 @@ func Build(c Cluster, login string) (merge.Cluster, error) {
 	}
 
 	login = cmp.Or(login, defaultLogin)
-	if entry.User.Exec, err = kubelogin(user, login); err != nil {
+	if entry.User.Exec, err = kubelogin(user, login, c.LoggedInTo); err != nil {
 		return merge.Cluster{}, err
 	}
 	if entry.Identity = identity(login); entry.Identity != "" {

@@ -39,7 +39,7 @@ func identity(mode string) string {
 
 // kubelogin returns the exec block for a mode. It takes only IDs from the user
 // that Azure gave, never a command.
-func kubelogin(given *api.AuthInfo, mode string) (*api.ExecConfig, error) {
+func kubelogin(given *api.AuthInfo, mode string, loggedInTo []string) (*api.ExecConfig, error) {
 	value := func(flag string) string {
 		if given.Exec != nil {
 			return flagValue(given.Exec.Args, "--"+flag)
@@ -57,13 +57,19 @@ func kubelogin(given *api.AuthInfo, mode string) (*api.ExecConfig, error) {
 		// The client is the user's own, which kubelogin takes from its variables.
 		flags = append(flags, "tenant-id", "environment")
 	}
+	ownLogin := len(flags) > 1
+	otherTenant := func(tenant string) bool { return !strings.EqualFold(tenant, value("tenant-id")) }
+	if (mode == defaultLogin || mode == "azd") && slices.ContainsFunc(loggedInTo, otherTenant) {
+		// Without it, kubelogin asks for a token of whichever tenant is active.
+		flags = append(flags, "tenant-id")
+	}
 	args := []string{"get-token", "--login", mode}
 	for _, flag := range flags {
 		if v := value(flag); v != "" {
 			args = append(args, "--"+flag, v)
 		}
 	}
-	if legacy(given) && len(flags) > 1 {
+	if legacy(given) && ownLogin {
 		args = append(args, "--legacy")
 	}
 	return &api.ExecConfig{

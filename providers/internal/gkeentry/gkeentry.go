@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/kubeconfig"
+	"kcm/internal/text"
 	"kcm/internal/text/hint"
 	"kcm/merge"
 )
@@ -19,13 +20,13 @@ import (
 // IDPrefix begins the ID of every GKE cluster.
 const IDPrefix = "//container.googleapis.com/"
 
-const authPlugin = "gke-gcloud-auth-plugin"
-
 // A Cluster is what GKE says about a cluster.
 type Cluster struct {
 	Project, Location, Name string
 	// The endpoints are hosts without a scheme. An empty one is switched off.
 	Endpoint, PrivateEndpoint, DNSEndpoint string
+	// DNSClosed means that the DNS endpoint serves only Google's own services.
+	DNSClosed bool
 	// CA is PEM in base64.
 	CA      string
 	Version string
@@ -42,6 +43,9 @@ type Access struct {
 	DNSEndpoint, InternalIP bool
 	// ADC takes tokens from Application Default Credentials instead of gcloud.
 	ADC bool
+	// Plugin is the command that makes tokens. By default it is looked for on PATH and
+	// beside gcloud. [FindPlugin] also asks gcloud.
+	Plugin string
 }
 
 // Build returns the entries that reach c through a.
@@ -50,9 +54,12 @@ func Build(c Cluster, a Access) (merge.Cluster, error) {
 	if err != nil {
 		return merge.Cluster{}, err
 	}
+	if a.Plugin == "" {
+		a.Plugin, _ = lookUpPlugin()
+	}
 	exec := &api.ExecConfig{
 		APIVersion:         "client.authentication.k8s.io/v1beta1",
-		Command:            authPlugin,
+		Command:            a.Plugin,
 		InstallHint:        `Install it with "gcloud components install ` + authPlugin + `".`,
 		ProvideClusterInfo: true,
 		InteractiveMode:    api.IfAvailableExecInteractiveMode,
@@ -99,6 +106,10 @@ func (a Access) host(c Cluster) (string, error) {
 		return c.PrivateEndpoint, nil
 	case !a.DNSEndpoint && c.Endpoint != "":
 		return c.Endpoint, nil
+	case c.DNSEndpoint != "" && c.DNSClosed:
+		return "", hint.With(errors.New("its DNS endpoint is closed to users (allowExternalTraffic is off)"),
+			`use an IP address, or run "gcloud container clusters update %s --location %s --project %s --enable-dns-access"`,
+			text.Safe(c.Name), text.Safe(c.Location), text.Safe(c.Project))
 	case c.DNSEndpoint != "":
 		return c.DNSEndpoint, nil
 	}

@@ -44,19 +44,16 @@ type Client struct {
 }
 
 // New returns a client for an endpoint. setting names where that came from.
-func New(endpoint, setting string) (*Client, error) {
+func New(endpoint, setting string) (*Client, error) { return Network{}.Client(endpoint, setting) }
+
+// Client is [New] over this network.
+func (n Network) Client(endpoint, setting string) (*Client, error) {
 	base, err := url.Parse(endpoint)
 	if err != nil || base.Host == "" || base.User != nil || base.Scheme != "https" && (base.Scheme != "http" || !loopback(base.Hostname())) {
 		return nil, hint.With(fmt.Errorf("%s is %q, which is not an HTTPS address", setting, secret.URL(endpoint)),
 			"it must begin with https://, or with http:// for this machine only")
 	}
-	transport := &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
-		TLSHandshakeTimeout: 10 * time.Second,
-		MaxIdleConnsPerHost: Parallel,
-		ForceAttemptHTTP2:   true,
-	}
+	transport := n.Transport()
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	client := &http.Client{Transport: trace.Transport{Next: transport}, CheckRedirect: stay, Timeout: callTimeout}
 	return &Client{base, client, make(chan struct{}, Parallel)}, nil

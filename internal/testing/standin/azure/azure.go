@@ -47,6 +47,8 @@ type Cloud struct {
 // A Subscription is a subscription and how listing its clusters goes.
 type Subscription struct {
 	ID, Name, Tenant string
+	// User is who az is logged in as.
+	User string
 	// Status and Code make the list fail, from page FromPage on, counting from 0:
 	// Times times, or always if that is zero.
 	Status, FromPage, Times int
@@ -65,7 +67,11 @@ type Cluster struct {
 	LocalAccounts bool
 	// CredentialStatus makes the call for its credentials fail.
 	CredentialStatus int
-	Tags             map[string]string
+	// ReadStatus leaves it out of the list, and answers a request for it.
+	ReadStatus int
+	// Tenant is its subscription's by default.
+	Tenant string
+	Tags   map[string]string
 }
 
 // Start mounts the stand-in in env, points kcm at it, and installs an az that is
@@ -74,6 +80,7 @@ func Start(env *testenv.Env) (*Cloud, error) {
 	c := &Cloud{url: env.AWS.URL + "/azure", az: filepath.Join(env.Bin, "az")}
 	env.AWS.Handle("GET /azure/subscriptions/{subscription}"+provider, c.authorised(c.list))
 	env.AWS.Handle("POST /azure/subscriptions/{subscription}/resourceGroups/{group}"+provider+"/{name}/listClusterUserCredential", c.authorised(c.credential))
+	env.AWS.Handle("GET /azure/subscriptions/{subscription}/resourceGroups/{group}"+provider+"/{name}", c.authorised(c.get))
 	env.Set("KCM_AKS_ENDPOINT", c.url)
 	return c, c.SetSubscription(Subscription{ID: DefaultSubscription, Name: "Acme Dev"})
 }
@@ -96,7 +103,7 @@ func (c *Cloud) SetSubscription(s Subscription) error {
 	for _, s := range c.subscriptions {
 		accounts = append(accounts, object{
 			"id": s.ID, "name": s.Name, "tenantId": s.Tenant, "cloudName": "AzureCloud", "state": "Enabled",
-			"isDefault": s.ID == DefaultSubscription, "user": object{"name": "dev@example.com", "type": "user"},
+			"isDefault": s.ID == DefaultSubscription, "user": object{"name": cmp.Or(s.User, "dev@example.com"), "type": "user"},
 		})
 		answer("account get-access-token --subscription "+s.ID, object{"accessToken": TokenPrefix + s.Tenant, "tenant": s.Tenant, "tokenType": "Bearer"})
 	}
@@ -139,7 +146,7 @@ func (k Cluster) Kubeconfig() string {
 	encode := base64.StdEncoding.EncodeToString
 	user := fmt.Sprintf(`{exec: {apiVersion: client.authentication.k8s.io/v1beta1, command: kubelogin, env: null, provideClusterInfo: false,
     args: [get-token, --environment, AzurePublicCloud, --server-id, %s, --client-id, 80faf920-1908-4b52-b5ef-a8e7bedfc67a, --tenant-id, %s, --login, devicecode]}}`,
-		ServerID, DefaultTenant)
+		ServerID, cmp.Or(k.Tenant, DefaultTenant))
 	if k.LocalAccounts {
 		user = fmt.Sprintf("{client-certificate-data: %s, client-key-data: %s, token: standin-local-token}", encode([]byte("certificate")), encode([]byte("key")))
 	}
@@ -199,7 +206,7 @@ func (c *Cloud) list(w http.ResponseWriter, r *http.Request, s *Subscription) {
 	}
 	items := []object{}
 	for _, k := range c.clusters {
-		if k.Subscription == s.ID {
+		if k.Subscription == s.ID && k.ReadStatus == 0 {
 			items = append(items, object{"id": k.ID(), "name": k.Name, "location": "westeurope", "tags": k.Tags, "properties": object{
 				"provisioningState": k.State, "powerState": object{"code": k.Power}, "currentKubernetesVersion": "1.34.1",
 			}})
@@ -213,14 +220,32 @@ func (c *Cloud) list(w http.ResponseWriter, r *http.Request, s *Subscription) {
 	reply(w, http.StatusOK, answer)
 }
 
-func (c *Cloud) credential(w http.ResponseWriter, r *http.Request, s *Subscription) {
+// find returns the index of the cluster that a request names, or -1.
+func (c *Cloud) find(r *http.Request, s *Subscription) int {
 	asked := Cluster{Subscription: s.ID, Group: r.PathValue("group"), Name: r.PathValue("name")}
-	switch at := slices.IndexFunc(c.clusters, func(k Cluster) bool { return strings.EqualFold(k.ID(), asked.ID()) }); {
+	return slices.IndexFunc(c.clusters, func(k Cluster) bool { return strings.EqualFold(k.ID(), asked.ID()) })
+}
+
+func (c *Cloud) get(w http.ResponseWriter, r *http.Request, s *Subscription) {
+	switch at := c.find(r, s); {
+	case at < 0:
+		fail(w, http.StatusNotFound, "")
+	case c.clusters[at].ReadStatus > http.StatusOK:
+		fail(w, c.clusters[at].ReadStatus, "")
+	default:
+		reply(w, http.StatusOK, object{"id": c.clusters[at].ID()})
+	}
+}
+
+func (c *Cloud) credential(w http.ResponseWriter, r *http.Request, s *Subscription) {
+	switch at := c.find(r, s); {
 	case at < 0:
 		fail(w, http.StatusNotFound, "")
 	case c.clusters[at].CredentialStatus != 0:
 		fail(w, c.clusters[at].CredentialStatus, "")
 	default:
-		reply(w, http.StatusOK, object{"kubeconfigs": []object{{"name": "clusterUser", "value": []byte(c.clusters[at].Kubeconfig())}}})
+		k := c.clusters[at]
+		k.Tenant = cmp.Or(k.Tenant, s.Tenant)
+		reply(w, http.StatusOK, object{"kubeconfigs": []object{{"name": "clusterUser", "value": []byte(k.Kubeconfig())}}})
 	}
 }

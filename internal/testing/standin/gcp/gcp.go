@@ -56,7 +56,7 @@ type Cluster struct {
 	Project, Location, Name, Status string
 	// Endpoint defaults to an address that is reserved for documentation.
 	Endpoint, PrivateEndpoint, DNSEndpoint string
-	IPEndpointsOff                         bool
+	IPEndpointsOff, DNSClosed              bool
 	Labels                                 map[string]string
 }
 
@@ -191,7 +191,7 @@ func (k Cluster) object() object {
 		"currentMasterVersion": "1.34.1-gke.100", "resourceLabels": k.Labels,
 		"masterAuth": object{"clusterCaCertificate": standin.CA()},
 		"controlPlaneEndpointsConfig": object{
-			"dnsEndpointConfig": object{"endpoint": k.DNSEndpoint, "allowExternalTraffic": true},
+			"dnsEndpointConfig": object{"endpoint": k.DNSEndpoint, "allowExternalTraffic": !k.DNSClosed},
 			"ipEndpointsConfig": object{"enabled": !k.IPEndpointsOff, "publicEndpoint": k.Endpoint, "privateEndpoint": k.PrivateEndpoint},
 		},
 	}
