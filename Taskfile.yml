@@ -34,6 +34,11 @@ tasks:
     cmds:
       - go run ./cmd/kcm help --format markdown > docs/commands.md
 
+  picture:
+    desc: Draw the README's picture again from the real picker; needs tmux
+    cmds:
+      - go run ./internal/demo/picture docs/picker.svg
+
   release:
     desc: Build archives for every system, .deb packages and checksums in dist/
     env:

@@ -89,7 +89,8 @@ func measure(items []item, aliases map[string][]string) measures {
 				col.width = min(max(col.width, len(col.title), width(text.Safe(values[i]))), col.limit)
 			}
 		}
-		col.informs = columns.Informs(names, values)
+		// That an alias exists is news, even if the name holds its letters.
+		col.informs = col.title == "ALIAS" || columns.Informs(names, values)
 	}
 	return m
 }

@@ -190,7 +190,7 @@ func inOrderOfDropping(table []*lsColumn) []*lsColumn {
 	for _, col := range slices.SortedFunc(slices.Values(table), func(a, b *lsColumn) int { return cmp.Compare(b.keep, a.keep) }) {
 		switch {
 		case col.keep == 0:
-		case columns.Informs(table[nameColumn].cells, col.cells):
+		case col.title == "ALIAS" || columns.Informs(table[nameColumn].cells, col.cells):
 			informing = append(informing, col)
 		default:
 			others = append(others, col)
