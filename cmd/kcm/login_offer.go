@@ -36,6 +36,18 @@ func withLogin[T any](ctx context.Context, work func() (T, error)) (T, error) {
 	return work()
 }
 
+// logIn offers a login in the course of a sync.
+func (r *syncRun) logIn(needed *awsauth.LoginNeeded) bool {
+	if !interactive() {
+		return false
+	}
+	loggedIn, err := offerLogin(r.c.Context, needed)
+	if r.c.Err() == nil {
+		warn(err)
+	}
+	return loggedIn
+}
+
 // offerLogin asks whether to log in, if a person is there to answer, and reports
 // whether there is a new login. Of many processes, one asks and the others wait.
 func offerLogin(ctx context.Context, needed *awsauth.LoginNeeded) (bool, error) {

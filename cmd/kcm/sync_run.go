@@ -60,7 +60,7 @@ func (r *syncRun) do(sync *source.Sync) error {
 		})
 	}
 	ctx := process.WithPause(c.Context, func() func() { return r.pause() })
-	o, err := sync.Run(ctx, r.t.Store(), source.Steps{Watch: watch, Write: r.write})
+	o, err := sync.Run(ctx, r.t.Store(), source.Steps{Watch: watch, LogIn: r.logIn, Write: r.write})
 	if c.Err() != nil {
 		return c.Err()
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"kcm/internal/aws/awsauth"
 	"kcm/internal/settings"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
@@ -99,6 +100,9 @@ func (s *Sync) Titles() []string {
 type Steps struct {
 	// Watch calls discover once, with a function that is shown each listing.
 	Watch func(discover func(found func(merge.Listing)))
+	// LogIn, if set, offers a login that discovery lacked, and reports whether it
+	// was made. The jobs that needed it are then watched again.
+	LogIn func(*awsauth.LoginNeeded) bool
 	// Write applies a plan to the store.
 	Write func(build func(*merge.Plan) error) (store.Result, error)
 }
@@ -146,11 +150,18 @@ func (s *Sync) discoverAndMerge(ctx context.Context, files *store.Store, steps S
 		return Outcome{}, err
 	}
 	// A file that cannot take the result is found out before the wait.
-	if _, err := files.Contexts(); err != nil {
+	known, err := files.Contexts()
+	if err != nil {
 		return Outcome{}, err
 	}
 	steps.Watch(func(found func(merge.Listing)) { discover(ctx, s.Jobs, found) })
+	if steps.LogIn != nil && !s.Background && ctx.Err() == nil {
+		if again := logInAgain(s.Jobs, steps.LogIn); len(again) > 0 {
+			steps.Watch(func(found func(merge.Listing)) { discover(ctx, again, found) })
+		}
+	}
 	o := Outcome{Report: summarise(s.Jobs...)}
+	o.Report.Warnings = append(o.Report.Warnings, leftovers(s.Jobs, known)...)
 	if o.Report.Answered == 0 || ctx.Err() != nil {
 		return o, ctx.Err()
 	}

@@ -27,7 +27,7 @@ type section struct {
 
 var sections = []section{
 	{"switch", (*bench).switching}, {"shell", (*bench).shells}, {"picker", (*bench).picker},
-	{"token", (*bench).tokens}, {"sync", (*bench).syncing},
+	{"token", (*bench).tokens}, {"sync", (*bench).syncing}, {"limit", (*bench).rateLimited},
 }
 
 // A bench is what the sections share.

@@ -133,6 +133,25 @@ func TestParallelCallersAreOfferedOneLogin(t *testing.T) {
 	}
 }
 
+func TestASyncLogsInAndCarriesOn(t *testing.T) {
+	for _, flags := range []string{"--sso-session corp", "--all-profiles"} {
+		m, _ := withFleet(t)
+		m.Set("SSH_TTY", "1")
+		config := m.Read(t, ".aws/config")
+		for _, id := range []string{account, staging} {
+			config += "[profile p" + id + "]\nsso_session = corp\nsso_role_name = Admin\nsso_account_id = " + id + "\n"
+		}
+		m.Write(t, ".aws/config", config)
+		m.expire()
+		term, wait := m.atTerminal("kcm sync eks " + flags)
+		term.Await(question)
+		term.Type("y\r")
+		if code := wait(); code != 0 || len(m.config().Contexts) != 4 || strings.Count(term.Output(), question) != 1 {
+			t.Errorf("%s: exit code %d: %s", flags, code, term.Output())
+		}
+	}
+}
+
 func TestALoginIsNotPressedOnAnyone(t *testing.T) {
 	m, _ := withFleet(t)
 	m.expire()
