@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -143,7 +144,7 @@ func TestEditsSurviveWhileTheRestFollowsTheProvider(t *testing.T) {
 			config.Clusters[a].ProxyURL == "" || config.Clusters[b].Server != "https://tunnel.invalid" {
 			k.Errorf("an edit is lost:\n%s", k.text())
 		}
-		if server := config.Clusters[a].Server; server != "https://192.0.2.11" {
+		if server := config.Clusters[a].Server; server != "https://192.0.2.11" && !slices.Contains(proxied, path.Base(k.Name())) {
 			k.Errorf("the server is still %s", server)
 		}
 	})

@@ -26,7 +26,7 @@ type syncRun struct {
 
 func (r *syncRun) environment() source.Environment {
 	in := source.Environment{Command: source.Self(), Targets: r.t.Files, Stdin: os.Stdin, Stderr: pausing{r}}
-	in.Known, _ = r.t.Contexts() // do reports an unreadable file
+	in.Known, _ = r.t.Store().Contexts() // the sync reports an unreadable file
 	if interactive() {
 		in.MFA = func(serial string) (string, error) {
 			defer r.pause()()

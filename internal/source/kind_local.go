@@ -1,13 +1,17 @@
 package source
 
 import (
+	"context"
 	"errors"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"kcm/internal/host/xdg"
 	"kcm/internal/settings"
+	"kcm/internal/text"
 	"kcm/internal/text/hint"
+	"kcm/merge"
 	"kcm/providers"
 	"kcm/providers/file"
 	"kcm/providers/plugin"
@@ -85,9 +89,28 @@ func Plugin(name string) Kind {
 		},
 		build: func(_ settings.Source, in Environment) (providers.Provider, error) {
 			p.Stderr = in.Stderr
-			return p, nil
+			return pluginOrTypo{p}, nil
 		},
 	}
+}
+
+// pluginOrTypo offers the whole table of providers for a name that no plugin has.
+type pluginOrTypo struct{ *plugin.Provider }
+
+func (p pluginOrTypo) Discover(ctx context.Context, found func(merge.Listing)) error {
+	const rule = "a plugin must be an executable file on PATH"
+	err := p.Provider.Discover(ctx, found)
+	if err == nil || hasPlugin(p.Name) {
+		return err
+	}
+	var names []string
+	for _, kind := range BuiltIn() {
+		names = append(names, kind.Name)
+	}
+	if near := text.Nearest(p.Name, names); near != "" {
+		return hint.With(err, "the nearest built-in one is %q; %s", near, rule)
+	}
+	return hint.With(err, "the built-in ones are %s; %s", strings.Join(slices.Sorted(slices.Values(names)), ", "), rule)
 }
 
 // makeAbsolute leaves alone a path that is empty or starts at the home folder.

@@ -24,6 +24,9 @@ func BuiltIn() []Kind {
 		aksKind(),
 		terraformKind(),
 		fileKind(),
+		capiKind(),
+		rancherKind(),
+		vaultKind(),
 	}
 }
 
@@ -47,10 +50,15 @@ type Kind struct {
 // its place. Only the providers of the first release never yield, so no new one
 // changes what a saved source means.
 func (k Kind) YieldsToPlugin() bool {
-	if slices.Contains([]string{"eks", "gke", "aks", "terraform", "file"}, k.Name) {
-		return false
-	}
-	_, err := exec.LookPath("kcm-provider-" + k.Name)
+	return !k.isOriginal() && hasPlugin(k.Name)
+}
+
+func (k Kind) isOriginal() bool {
+	return slices.Contains([]string{"eks", "gke", "aks", "terraform", "file"}, k.Name)
+}
+
+func hasPlugin(name string) bool {
+	_, err := exec.LookPath("kcm-provider-" + name)
 	return err == nil
 }
 
@@ -97,6 +105,8 @@ func kindOf(s settings.Source) (Kind, error) {
 		case builtIn.Name != s.Provider:
 		case builtIn.YieldsToPlugin():
 			remedy = fmt.Sprintf("kcm-provider-%s on PATH runs in place of the built-in one; rename it, or %s", s.Provider, remedy)
+		case !builtIn.isOriginal() && (s.Options.IsSet("args") || s.Options.IsSet("timeout")):
+			kind, remedy = builtIn, fmt.Sprintf("put kcm-provider-%s on PATH, or %s", s.Provider, remedy)
 		default:
 			kind = builtIn
 		}

@@ -16,10 +16,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"kcm/internal/cluster/rest"
 	"kcm/internal/text/hint"
 	"kcm/merge"
 	"kcm/providers/internal/aksentry"
-	"kcm/providers/internal/rest"
 )
 
 const apiVersion = "2025-02-01"

@@ -13,12 +13,12 @@ import (
 	"sync"
 	"time"
 
+	"kcm/internal/cluster/rest"
 	"kcm/internal/host/trace"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
 	"kcm/providers/internal/input"
 	"kcm/providers/internal/program"
-	"kcm/providers/internal/rest"
 )
 
 const (

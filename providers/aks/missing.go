@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"kcm/internal/cluster/rest"
 	"kcm/merge"
 	"kcm/providers/internal/aksentry"
-	"kcm/providers/internal/rest"
 )
 
 // askForMissing accounts for the known clusters that a subscription's list lacks.

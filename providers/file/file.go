@@ -13,9 +13,9 @@ import (
 	"slices"
 	"strings"
 
+	"kcm/internal/cluster/contexts"
 	"kcm/internal/text/hint"
 	"kcm/merge"
-	"kcm/providers/internal/contexts"
 	"kcm/providers/internal/input"
 )
 

@@ -16,10 +16,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"kcm/internal/cluster/rest"
 	"kcm/internal/text/hint"
 	"kcm/merge"
 	"kcm/providers/internal/gkeentry"
-	"kcm/providers/internal/rest"
 )
 
 // A Provider lists the clusters of Google Cloud projects. The zero value lists

@@ -15,12 +15,12 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/google"
 
+	"kcm/internal/cluster/rest"
 	"kcm/internal/host/trace"
 	"kcm/internal/text/hint"
 	"kcm/internal/text/secret"
 	"kcm/providers/internal/input"
 	"kcm/providers/internal/program"
-	"kcm/providers/internal/rest"
 )
 
 const (

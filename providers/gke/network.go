@@ -11,9 +11,9 @@ import (
 	"os"
 	"strconv"
 
+	"kcm/internal/cluster/rest"
 	"kcm/internal/host/xdg"
 	"kcm/internal/text/hint"
-	"kcm/providers/internal/rest"
 )
 
 // proxySettings are gcloud's proxy/* properties.

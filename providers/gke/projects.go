@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"kcm/internal/cluster/rest"
 	"kcm/internal/text/hint"
-	"kcm/providers/internal/rest"
 )
 
 const digits = "0123456789"

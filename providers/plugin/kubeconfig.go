@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 
+	"kcm/internal/cluster/contexts"
 	"kcm/internal/text/hint"
 	"kcm/merge"
-	"kcm/providers/internal/contexts"
 )
 
 const sayNone = `a plugin that finds no cluster prints {"apiVersion": "v1", "kind": "Config"}`

@@ -13,11 +13,11 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 	strictjson "sigs.k8s.io/json"
 
+	"kcm/internal/cluster/contexts"
 	"kcm/internal/text/hint"
 	"kcm/internal/text/secret"
 	"kcm/merge"
 	"kcm/providers/internal/aksentry"
-	"kcm/providers/internal/contexts"
 	"kcm/providers/internal/gkeentry"
 	"kcm/providers/internal/input"
 )

@@ -56,6 +56,9 @@ func furnished(t *testing.T, page string) *testenv.Env {
 	for _, name := range []string{"staging", "prod", "odd"} {
 		env.Must(t, "kcm", "import", env.Write(t, "new.yaml", single(name)))
 	}
+	if strings.Contains(page, "\nkcm sync vault secret/clusters/") {
+		addServers(t, env)
+	}
 	env.Must(t, "kcm", "rename", "odd", hostile)
 	env.Set("HOSTILE", hostile)
 	return env

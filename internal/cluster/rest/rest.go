@@ -1,10 +1,11 @@
-// Package rest calls the JSON APIs of Google Cloud and Azure. A token goes only
+// Package rest calls the JSON APIs of clouds, Rancher and Vault. A token goes only
 // to the endpoint that it was meant for, and never into an error.
 package rest
 
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,9 +18,9 @@ import (
 	"time"
 
 	"kcm/internal/host/trace"
+	"kcm/internal/kubeconfig"
 	"kcm/internal/text/hint"
 	"kcm/internal/text/secret"
-	"kcm/providers/internal/input"
 )
 
 const (
@@ -41,6 +42,8 @@ type Client struct {
 	base  *url.URL
 	http  *http.Client
 	slots chan struct{}
+	// untrusted is that of the client's network.
+	untrusted string
 }
 
 // New returns a client for an endpoint. setting names where that came from.
@@ -56,7 +59,7 @@ func (n Network) Client(endpoint, setting string) (*Client, error) {
 	transport := n.Transport()
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	client := &http.Client{Transport: trace.Transport{Next: transport}, CheckRedirect: stay, Timeout: callTimeout}
-	return &Client{base, client, make(chan struct{}, Parallel)}, nil
+	return &Client{base, client, make(chan struct{}, Parallel), n.untrusted}, nil
 }
 
 func loopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
@@ -151,11 +154,14 @@ func (c *Client) send(req *http.Request, token string) ([]byte, error) {
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err
 	}
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted && c.untrusted != "" {
+		return nil, hint.With(fmt.Errorf("%s is not trusted: %w", c.base.Host, err), "%s", c.untrusted)
+	}
 	if err != nil {
 		return nil, hint.With(fmt.Errorf("cannot reach %s: %w", c.base.Host, err), "check the network, and HTTPS_PROXY if you need a proxy")
 	}
 	defer resp.Body.Close()
-	body, err := input.Read(resp.Body, input.MaxKubeconfig)
+	body, err := kubeconfig.ReadAll(resp.Body, "it", 0)
 	if resp.StatusCode != http.StatusOK {
 		return nil, refusal(resp, body, token)
 	}
@@ -170,6 +176,8 @@ type Error struct {
 	Status int
 	// Code is the API's own word for the fault, such as "SERVICE_DISABLED".
 	Code string
+	// Body is the answer as it came. It is not safe to print.
+	Body string
 
 	message    string
 	retryAfter time.Duration
@@ -212,13 +220,17 @@ func refusal(resp *http.Response, body []byte, token string) *Error {
 			Code, Message, Status string
 			Details               []struct{ Reason string }
 		}
+		// These are Rancher's and Vault's.
+		Message string
+		Errors  []string
 	}
 	_ = json.Unmarshal(body, &answer) // What fits is filled in all the same.
 	code := cmp.Or(answer.Error.Code, answer.Error.Status)
 	for _, detail := range answer.Error.Details {
 		code = cmp.Or(detail.Reason, code)
 	}
-	message := cmp.Or(secret.Message(answer.Error.Message, token), strings.ToLower(http.StatusText(resp.StatusCode)))
+	said := cmp.Or(answer.Error.Message, answer.Message, strings.Join(strings.Fields(strings.Join(answer.Errors, "; ")), " "))
+	message := cmp.Or(secret.Message(said, token), strings.ToLower(http.StatusText(resp.StatusCode)))
 	seconds, _ := strconv.ParseInt(resp.Header.Get("Retry-After"), 10, 32)
-	return &Error{resp.StatusCode, secret.Message(code, token), message, time.Duration(seconds) * time.Second}
+	return &Error{resp.StatusCode, secret.Message(code, token), string(body), message, time.Duration(seconds) * time.Second}
 }

@@ -14,6 +14,9 @@ import (
 type Network struct {
 	Proxy *url.URL
 	Roots *x509.CertPool
+
+	// untrusted, if set, is the remedy for a certificate that does not pass.
+	untrusted string
 }
 
 // Transport returns a new pool of connections over the network.

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"kcm/internal/cluster/rest"
 	check "kcm/internal/testing/providertest"
-	"kcm/providers/internal/rest"
 )
 
 func call(ctx context.Context, t *testing.T, serve http.HandlerFunc) error {
