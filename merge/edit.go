@@ -183,3 +183,23 @@ func (p *Plan) Put(config *api.Config) error {
 	}
 	return nil
 }
+
+// Delete removes the entries that have the names of config's, and no others, as
+// "kubectl config delete-context" and its kin do. If the current context goes, none
+// is current afterwards.
+func (p *Plan) Delete(config *api.Config) error {
+	for _, name := range sortedKeys(config.Contexts) {
+		if p.Current() == name {
+			p.unset()
+		}
+		contexts.remove(p, name)
+		p.report(Change{Action: Removed, Context: name})
+	}
+	for name := range config.Clusters {
+		clusters.remove(p, name)
+	}
+	for name := range config.AuthInfos {
+		users.remove(p, name)
+	}
+	return p.readable()
+}

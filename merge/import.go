@@ -104,7 +104,7 @@ func (im *importer) label(c *api.Cluster) string {
 			return host
 		}
 	}
-	return shortHash(c.Server, string(content(c.CertificateAuthorityData, c.CertificateAuthority)), "label")[1:7]
+	return kubeconfig.UnitHash(c.Server, string(content(c.CertificateAuthorityData, c.CertificateAuthority)), "label")[1:7]
 }
 
 // leftovers brings in the clusters and users that no incoming context names.

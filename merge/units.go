@@ -1,12 +1,11 @@
 package merge
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
+
+	"kcm/internal/kubeconfig"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/clientcmd"
@@ -25,19 +24,7 @@ type unit[T any] struct {
 }
 
 // hash returns "" for a unit that is not set.
-func (u unit[T]) hash(entry *T) string { return shortHash(u.values(entry)...) }
-
-func shortHash(values ...string) string {
-	if !slices.ContainsFunc(values, func(v string) bool { return v != "" }) {
-		return ""
-	}
-	h := sha256.New()
-	for _, v := range values {
-		fmt.Fprintf(h, "%d:%s", len(v), v)
-	}
-	// The letter keeps every YAML writer from taking the hash for a number.
-	return "h" + hex.EncodeToString(h.Sum(nil)[:5])
-}
+func (u unit[T]) hash(entry *T) string { return kubeconfig.UnitHash(u.values(entry)...) }
 
 func flag(set bool) string {
 	if set {

@@ -33,14 +33,14 @@ func planUse(c *invocation, t *terminal.Terminal, p *merge.Plan) error {
 	switch names := reached(p.Changes()); {
 	case len(names) > 1:
 		return hint.With(fmt.Errorf("--use needs one context, but there are %d: %s", len(names), text.List(names, 3)), `narrow the command, or leave --use out and run "kcm use NAME"`)
-	case len(names) == 1 && c.Bool("dry-run") && t.Pin == nil && !t.Pins(false):
+	case len(names) == 1 && c.Bool("dry-run") && !t.Pins(false):
 		return p.Use(names[0])
 	}
 	return nil
 }
 
-// arriveAndShow does both. A person reads the changes before the switch asks anything,
-// but JSON comes after it, so that its "current" tells where the switch has led.
+// arriveAndShow shows a change, and switches under --use. A person reads the changes
+// before the switch asks anything, but JSON comes after it, so that its "current" tells where the switch has led.
 func arriveAndShow(c *invocation, t *terminal.Terminal, result store.Result, show func(outcome) error) error {
 	if wantsJSON(c) {
 		switched := arrive(c, t, &result)
@@ -62,8 +62,7 @@ func arrive(c *invocation, t *terminal.Terminal, result *store.Result) error {
 	case c.Bool("dry-run") || len(names) != 1:
 		return nil
 	case c.Bool("use"):
-		// Under "kcm exec", t is not what kubectl reads.
-		err := switchTo(c, c.openForReading(), names[0], "")
+		err := switchTo(c, t, names[0], "")
 		if err == nil {
 			result.Current = names[0]
 		}

@@ -40,30 +40,26 @@ func ask(ctx context.Context, question string) (bool, error) {
 	}
 }
 
-// confirm asks before any of these contexts is used, if it is protected.
-func confirm(ctx context.Context, t *terminal.Terminal, yes bool, contexts ...merge.Context) error {
-	all, err := t.Settings()
-	if err != nil || yes {
-		return err
-	}
-	var names []string
-	for _, c := range contexts {
-		if all.Protected.Match(c) {
-			names = append(names, fmt.Sprintf("%q", c.Name))
+// consent asks the person at the terminal about protected contexts, unless --yes is given.
+func consent(ctx context.Context, c *invocation) terminal.Consent {
+	return func(protected []merge.Context) error {
+		if c.Bool("yes") {
+			return nil
 		}
+		var names []string
+		for _, each := range protected {
+			names = append(names, fmt.Sprintf("%q", each.Name))
+		}
+		fact := "context " + names[0] + " is protected"
+		if len(names) > 1 {
+			fact = "contexts " + text.List(names, 8) + " are protected"
+		}
+		if !interactive() {
+			return hint.With(fmt.Errorf("%s, and there is no terminal to ask on", fact), "add --yes if you mean it")
+		}
+		if ok, err := ask(ctx, painter(os.Stderr)(red, fact)+". Go on?"); err != nil || ok {
+			return err
+		}
+		return tui.ErrCancelled
 	}
-	if len(names) == 0 {
-		return nil
-	}
-	fact := "context " + names[0] + " is protected"
-	if len(names) > 1 {
-		fact = "contexts " + text.List(names, 8) + " are protected"
-	}
-	if !interactive() {
-		return hint.With(fmt.Errorf("%s, and there is no terminal to ask on", fact), "add --yes if you mean it")
-	}
-	if ok, err := ask(ctx, painter(os.Stderr)(red, fact)+". Go on?"); err != nil || ok {
-		return err
-	}
-	return tui.ErrCancelled
 }

@@ -22,14 +22,15 @@ import (
 
 func completionCommand() *cli.Command {
 	return &cli.Command{
-		Name: "completion", Usage: "print the completion script alone", ArgsUsage: "bash|zsh|fish",
+		Name: "completion", Usage: "print the completion script alone", ArgsUsage: shellNames(),
 		Description: `"kcm init" includes it. Namespaces come from the cache that "kcm ns" fills.`,
 		UsageText:   "eval \"$(kcm completion bash)\"\nkcm completion fish > ~/.config/fish/completions/kcm.fish",
 		Action: action(func(c *invocation) error {
-			if err := shell.Check(c.Args().First()); err != nil {
+			dialect, err := shell.Named(c.Args().First())
+			if err != nil {
 				return usage(err)
 			}
-			return print(shell.Completion(c.Args().First(), "kcm"))
+			return print(dialect.Completion("kcm"))
 		}),
 	}
 }
@@ -151,8 +152,7 @@ func values(line *cmdline.Line, placeholder, typed string) []string {
 	t := terminal.Open(line.Value("kubeconfig"), nil)
 	switch placeholder {
 	case "CONTEXT", "PATTERN":
-		view, _ := t.View()
-		names, _ := view.Names()
+		names, _ := t.Names()
 		if all, err := t.Settings(); err == nil && takesAliases(line) {
 			names = append(names, all.Aliases.Names()...)
 		}

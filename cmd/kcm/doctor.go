@@ -53,7 +53,11 @@ func runDoctor(c *invocation) error {
 	if c.Duration("timeout") <= 0 {
 		return usage(errors.New("--timeout needs a length of time, such as 5s"))
 	}
-	t, err := c.openForChange()
+	t := c.openForReading()
+	_, err := t.Settings()
+	if c.Bool("fix") {
+		t, err = c.openForChange()
+	}
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"kcm/internal/terminal"
+	"kcm/internal/terminal/shell"
 	"kcm/internal/text/hint"
+	"kcm/merge"
 )
 
 // changeFlags are those of every command that changes entries.
@@ -45,6 +48,25 @@ func globalFlag() cli.Flag {
 func namespaceFlag(about string) cli.Flag {
 	return &cli.StringFlag{Name: "namespace", Aliases: []string{"n"}, Usage: about}
 }
+
+// pinFlags are those of every command that makes a pin. pinOptions reads them.
+func pinFlags() []cli.Flag {
+	return []cli.Flag{namespaceFlag("use this `NAMESPACE`, without asking the cluster")}
+}
+
+func isolateFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "isolate", Usage: "let clients see only this context"}
+}
+
+func pinOptions(c *invocation) (terminal.PinOptions, error) {
+	options := terminal.PinOptions{Namespace: c.String("namespace")}
+	if c.IsSet("isolate") {
+		options.Isolate = new(c.Bool("isolate"))
+	}
+	return options, usage(merge.CheckNamespace(options.Namespace))
+}
+
+func shellNames() string { return strings.Join(shell.Names(), "|") }
 
 func useFlag() cli.Flag {
 	return &cli.BoolFlag{Name: "use", Usage: "switch to the context, if there is just one"}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"kcm/internal/terminal"
 	"kcm/internal/text"
 	"kcm/merge/store"
 )
@@ -32,12 +33,13 @@ func runHistory(c *invocation) error {
 	if c.Bool("purge") && c.IsSet("revision") {
 		return usage(errors.New("--purge deletes every revision, so it cannot be used with --revision"))
 	}
-	t, err := c.openForChange()
+	t := c.openForReading()
+	_, err := t.Settings()
 	switch {
 	case err != nil:
 		return err
 	case c.Bool("purge"):
-		return purge(c, t.Store())
+		return purge(c, t)
 	case c.IsSet("revision"):
 		return showRevision(c, t.Store())
 	}
@@ -86,8 +88,13 @@ func showRevision(c *invocation, files *store.Store) error {
 	return printDiff(w.Diff())
 }
 
-func purge(c *invocation, files *store.Store) error {
-	count, err := files.Purge(c.Context, c.Bool("dry-run"))
+func purge(c *invocation, t *terminal.Terminal) error {
+	if !c.Bool("dry-run") {
+		if err := t.PurgePins(c.Context); err != nil {
+			return err
+		}
+	}
+	count, err := t.Store().Purge(c.Context, c.Bool("dry-run"))
 	switch {
 	case err != nil:
 		return err

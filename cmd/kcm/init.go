@@ -15,11 +15,12 @@ import (
 
 func initCommand() *cli.Command {
 	return &cli.Command{
-		Name: "init", Usage: "print the script for your shell's startup file", ArgsUsage: "bash|zsh|fish",
+		Name: "init", Usage: "print the script for your shell's startup file", ArgsUsage: shellNames(),
 		Description: `With it loaded, each terminal has a context of its own, commands and names complete, and
 			$KCM_PROMPT holds the context for your prompt. It makes no network call.`,
-		UsageText: "eval \"$(kcm init bash)\"\neval \"$(kcm init zsh --auto-sync 12h)\"\nkcm init fish | source",
+		UsageText: "eval \"$(kcm init bash --pin)\"\neval \"$(kcm init zsh --auto-sync 12h)\"\nkcm init fish | source",
 		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "pin", Usage: "pin each new terminal to the current context, so that nothing done elsewhere can move it"},
 			&cli.DurationFlag{Name: "auto-sync", Usage: "run the saved sources in the background if the last sync is older than this `DURATION`"},
 		},
 		Action: action(runInit),
@@ -27,21 +28,41 @@ func initCommand() *cli.Command {
 }
 
 func runInit(c *invocation) error {
-	name := c.Args().First()
-	if err := shell.Check(name); err != nil {
+	dialect, err := shell.Named(c.Args().First())
+	if err != nil {
 		return usage(err)
 	}
 	if c.IsSet("auto-sync") && c.Duration("auto-sync") <= 0 {
 		return usage(errors.New("--auto-sync needs a length of time, such as 12h"))
 	}
 	linked := slices.DeleteFunc([]string{"kubectx", "kubens"}, func(name string) bool { return !source.LinkedAs(name) })
-	if err := print(shell.Init(name, source.Self(), linked)); err != nil || !c.IsSet("auto-sync") {
+	options := shell.InitOptions{Program: source.Self(), Aliases: linked, Pin: c.Bool("pin")}
+	options.Answered = answerFirstPrompt(c, dialect)
+	if err := print(dialect.Init(options)); err != nil || !c.IsSet("auto-sync") {
 		return err
 	}
 	if failure := autosync.Start(c.Duration("auto-sync"), c.String("kubeconfig")); failure != "" {
 		say(`the background sync failed: %s; run "kcm sync" to see more`, failure)
 	}
 	return nil
+}
+
+// answerFirstPrompt does now what the first prompt would start a process for. It
+// returns the caller that it has answered, or nil.
+func answerFirstPrompt(c *invocation, dialect *shell.Shell) *shell.Caller {
+	caller := shell.Expected(dialect, c.Bool("pin"))
+	if caller == nil || c.shell != nil {
+		return nil
+	}
+	t := terminal.Open("", caller)
+	if t.HasPinEdits() {
+		return nil // printing a script writes to no kubeconfig
+	}
+	if err := t.Hook(c.Context); err != nil {
+		return nil // the prompt will meet it again, and report it
+	}
+	sayNews(t)
+	return caller
 }
 
 // runHook is what the script calls at a prompt when something has changed.

@@ -6,9 +6,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"kcm/internal/terminal"
-	"kcm/internal/terminal/private"
 	"kcm/internal/terminal/shell"
 	"kcm/internal/text"
+	"kcm/merge"
 )
 
 // flags are the parsed flags and arguments.
@@ -36,42 +36,55 @@ func action(run func(*invocation) error) cli.ActionFunc {
 	}
 }
 
-// openForReading returns the terminal for a command that changes no entry.
+// openForReading returns the terminal for a command that reports. It writes to no kubeconfig.
 func (c *invocation) openForReading() *terminal.Terminal {
-	t := terminal.Open(c.String("kubeconfig"), c.shell)
-	if err := t.Settle(c.Context); err != nil {
-		// The command itself will say if the real files are unreadable.
-		if _, unreadable := t.View(); unreadable == nil {
-			warn(err)
-		}
-	}
-	_ = t.Sweep(c.Context) // each terminal reports its own overlay's faults
+	return terminal.Open(c.String("kubeconfig"), c.shell)
+}
+
+// openForSwitch returns the terminal for a command that goes to a context. It first
+// saves what other tools have changed in this terminal's pin.
+func (c *invocation) openForSwitch() *terminal.Terminal {
+	t := c.openForReading()
+	warn(t.SavePinEdits(c.Context))
 	sayNews(t)
 	return t
 }
 
-// openForChange returns the terminal for a command that changes entries. Under
-// "kcm exec" and "kcm shell", it has the real files and not the private one.
+// openForChange returns the terminal for a command that changes entries. Except in
+// a dry run, it first saves what other tools have changed in any pin.
 func (c *invocation) openForChange() (*terminal.Terminal, error) {
 	t := c.openForReading()
-	if real := private.Origin(t.Files); real != "" && !c.IsSet("kubeconfig") {
-		t = terminal.Open(real, nil)
+	if _, err := t.Settings(); err != nil || c.Bool("dry-run") {
+		return t, err
 	}
-	_, err := t.Settings()
-	return t, err
+	warn(t.SavePinEdits(c.Context))
+	t.SaveOtherPins(c.Context)
+	sayNews(t)
+	return t, nil
 }
 
+// sayNews tells what has happened to the terminal that no command of kcm asked for.
 func sayNews(t *terminal.Terminal) {
-	var names []string
-	for _, moved := range t.Moved() {
-		if moved.Context != "" {
-			names = append(names, moved.Context)
+	sayCarried(t, t.Carried())
+	if moved := t.CurrentMoved(); moved != "" {
+		say("%s", moved)
+	}
+	warn(t.Loss)
+	for _, line := range t.News() {
+		tell("warning", line, "")
+	}
+}
+
+func sayCarried(t *terminal.Terminal, carried []merge.Change) {
+	var done []string
+	for _, change := range carried {
+		if change.Was != "" {
+			done = append(done, "renamed "+change.Was+" to "+change.Context)
+		} else if change.Context != "" {
+			done = append(done, string(change.Action)+" "+change.Context)
 		}
 	}
-	if len(names) > 0 {
-		say("another tool added %s in a pinned terminal; moved to %s", text.List(names, 5), short(t.Home()))
-	}
-	if notice := t.Notice(); notice != "" {
-		tell("warning", notice, `run "kcm" to pick one`)
+	if len(done) > 0 {
+		say("another tool %s in a pin; saved in %s", text.List(done, 5), short(t.Home()))
 	}
 }

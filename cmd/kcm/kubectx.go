@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -48,7 +47,7 @@ func runLinked(caller *shell.Caller, name string, args []string) error {
 	case only(args, "-V", "--version"):
 		err = run(caller, []string{"--version"})
 	case name == "kubectx" && only(args, "-u", "--unset"):
-		err = unsetContext(caller)
+		err = run(caller, []string{"unset"})
 	default:
 		var words []string
 		if words, err = translate(args); errors.Is(err, errUnsupported) {
@@ -121,14 +120,4 @@ func kubensWords(args []string) ([]string, error) {
 		return []string{"ns", fmt.Sprint("--force=", len(args) > 1), "--", names[0]}, nil
 	}
 	return nil, errUnsupported
-}
-
-func unsetContext(caller *shell.Caller) error {
-	ctx, stop := interruptible(context.Background())
-	defer stop()
-	if err := terminal.Open("", caller).Switch(ctx, terminal.Switch{}); err != nil {
-		return err
-	}
-	say("no context is current now")
-	return nil
 }

@@ -37,13 +37,17 @@ func nsCommand() *cli.Command {
 
 func runNs(c *invocation) error {
 	t, name := c.openForReading(), c.Args().First()
+	onlyList := name == "" && (!canPick() || wantsJSON(c))
+	if !onlyList {
+		t = c.openForSwitch()
+	}
 	current, err := t.Current()
 	if err != nil {
 		return err
 	}
 	known := c.Bool("force")
 	switch {
-	case name == "" && (!canPick() || wantsJSON(c)):
+	case onlyList:
 		return listNamespaces(c, t, current.Context)
 	case name == "":
 		picker, err := newPicker(t)
@@ -59,15 +63,13 @@ func runNs(c *invocation) error {
 			return hint.With(fmt.Errorf("there is no previous namespace in context %q", current.Name), `run "kcm ns NAME" first`)
 		}
 	}
-	s := terminal.Switch{Context: current.Name, Namespace: name, Global: c.Bool("global")}
-	if err := cmp.Or(usage(merge.CheckNamespace(name)), t.Check(s)); err != nil {
-		return err
+	if err := merge.CheckNamespace(name); err != nil {
+		return usage(err)
 	}
-	if s.Global && t.Pin != nil {
-		// Other terminals are about to follow this one.
-		if err := confirm(c.Context, t, c.Bool("yes"), current.Context); err != nil {
-			return err
-		}
+	s := terminal.Switch{Context: current.Name, Stay: true, Global: c.Bool("global"), Consent: consent(c.Context, c)}
+	s.Namespace = name
+	if err := t.Check(s); err != nil {
+		return err
 	}
 	if !known {
 		if err := checkNamespace(c, t, current.Context, name); err != nil {

@@ -21,18 +21,17 @@ func runPicker(c *invocation) error {
 	if !canPick() {
 		return printNames(c.openForReading())
 	}
-	return pick(c, c.openForReading(), "", "")
+	return pick(c, c.openForSwitch(), "", "")
 }
 
 func canPick() bool { return interactive() && isTerminal(os.Stdout) && os.Getenv("TERM") != "dumb" }
 
 func printNames(t *terminal.Terminal) error {
-	view, err := t.View()
+	names, err := t.Names()
 	if err != nil {
 		return err
 	}
-	names, err := view.Names()
-	return cmp.Or(err, printLines(names...))
+	return printLines(names...)
 }
 
 func newPicker(t *terminal.Terminal) (tui.Picker, error) {
@@ -100,5 +99,5 @@ func pick(c *invocation, t *terminal.Terminal, query, namespace string) error {
 		return err
 	}
 	// The files may have changed while the picker was open.
-	return switchTo(c, c.openForReading(), choice.Context.Name, cmp.Or(choice.Namespace, namespace))
+	return switchTo(c, c.openForSwitch(), choice.Context.Name, cmp.Or(choice.Namespace, namespace))
 }

@@ -22,7 +22,8 @@ func promptCommand() *cli.Command {
 		UsageText: "kcm prompt\nkcm prompt --format '{context} ({namespace})'",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "format", Usage: "print this `TEMPLATE`"},
-			&cli.StringFlag{Name: "shell", Usage: "`bash|zsh|fish` escape and colour the text for this shell's prompt"},
+			&cli.StringFlag{Name: "shell", Usage: "`" + shellNames() + "` escape and colour the text for this shell's prompt"},
+			&cli.BoolFlag{Name: "color", Usage: "colour the text even if the output is no terminal, as for starship"},
 		},
 		Action: action(runPrompt),
 	}
@@ -30,8 +31,10 @@ func promptCommand() *cli.Command {
 
 func runPrompt(c *invocation) error {
 	name, format := c.String("shell"), cmp.Or(c.String("format"), os.Getenv(terminal.FormatVariable))
+	dialect := shell.Plain
 	if name != "" {
-		if err := shell.Check(name); err != nil {
+		var err error
+		if dialect, err = shell.Named(name); err != nil {
 			return usage(err)
 		}
 	}
@@ -43,9 +46,9 @@ func runPrompt(c *invocation) error {
 	case err != nil || prompt.Text == "":
 		return err
 	case name != "":
-		return print(prompt.For(name))
-	case isTerminal(os.Stdout):
-		return print(prompt.For("") + "\n")
+		return print(prompt.For(dialect))
+	case isTerminal(os.Stdout) || c.Bool("color"):
+		return print(prompt.For(dialect) + "\n")
 	}
 	return print(prompt.Text + "\n")
 }

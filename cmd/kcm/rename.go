@@ -68,8 +68,7 @@ func renameByTemplate(c *invocation) error {
 	if err != nil {
 		return err
 	}
-	// Inside "kcm shell", the choice is among what "kcm ls" shows there.
-	contexts, err := chosen.contexts(c.openForReading())
+	contexts, err := chosen.contexts(t)
 	if err != nil {
 		return err
 	}

@@ -30,14 +30,13 @@ func runRm(c *invocation) error {
 	}
 	// The change itself reports an unreadable file.
 	before, _ := t.Contexts()
-	shown, _ := c.openForReading().Contexts()
 	result, err := change(c, t, func(p *merge.Plan) error {
 		config, err := p.Config()
 		if err != nil {
 			return err
 		}
 		candidates := slices.Clone(c.Args().Slice())
-		for _, context := range shown {
+		for _, context := range before {
 			candidates = append(candidates, context.Name)
 		}
 		candidates = slices.DeleteFunc(candidates, func(name string) bool { return config.Contexts[name] == nil })

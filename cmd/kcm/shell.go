@@ -7,6 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"kcm/internal/terminal/shell"
 	"kcm/internal/text/hint"
 )
 
@@ -21,25 +22,36 @@ func shellCommand() *cli.Command {
 }
 
 func runShell(c *invocation) error {
-	t, name := c.openForReading(), c.Args().First()
+	t, name := c.openForSwitch(), c.Args().First()
 	if matches, err := partial(c, t, name); err != nil {
 		return err
 	} else if len(matches) == 1 {
 		name = matches[0]
 	}
-	runs, err := prepare(c, t, name, []string{cmp.Or(os.Getenv("SHELL"), os.Getenv("COMSPEC"), "/bin/sh")})
+	chosen, err := selectContexts(c, t, []string{name})
 	if err != nil {
 		return err
 	}
-	if len(runs) > 1 {
-		return usage(hint.With(fmt.Errorf("%q matches %d contexts, and a shell has one", name, len(runs)), "give the exact name"))
+	if len(chosen) > 1 {
+		return usage(hint.With(fmt.Errorf("%q matches %d contexts, and a shell has one", name, len(chosen)), "give the exact name"))
 	}
-	runs[0].isShell = true
-	if all, _ := t.Settings(); all.Protected.Match(runs[0].context) { // prepare has checked them
-		runs[0].limit = all.Protected.TimeLimit
+	runs, err := prepare(c, t, namesOf(chosen), []string{cmp.Or(os.Getenv("SHELL"), os.Getenv("COMSPEC"), "/bin/sh")})
+	if err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp("", "kcm-")
+	if err != nil {
+		return hint.With(err, "free some space, or set TMPDIR to a folder that kcm can write")
+	}
+	defer os.RemoveAll(scratch)
+	run, entered := runs[0], runs[0].to.Context()
+	entered.Namespace = cmp.Or(run.options.Namespace, entered.Namespace)
+	run.starting = func(pin string) error {
+		warn(t.RunOnSwitch(c.Context, entered, run.cmd.Env, os.Stderr))
+		return shell.Enter(run.cmd, pin, scratch)
 	}
 	if interactive() {
-		say(`this shell sees only %q; "exit" leaves it`, runs[0].context.Name)
+		say(`this shell sees only %q; "exit" leaves it`, entered.Name)
 	}
-	return runs[0].alone(c, t)
+	return run.alone(c, t)
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,18 +20,18 @@ func useCommand() *cli.Command {
 	return &cli.Command{
 		Name: "use", Usage: "switch to a context", ArgsUsage: "CONTEXT|-",
 		Description: `With "kcm init" loaded this moves one terminal; without, it changes the file.
-			Once it exits 0, the next kubectl in this shell talks to that context.
+			Once it exits 0, every client started from this shell talks to that context.
 
 			"-" is the previous context. On a terminal, part of a name will do, and opens the
 			picker if several have it. A script needs the exact name.`,
 		UsageText: "kcm use dev\nkcm use dev -n kube-system\nkcm use -\nkcm use prod --global --yes",
-		Flags:     []cli.Flag{namespaceFlag("also switch to this `NAMESPACE`, without asking the cluster"), globalFlag(), yesFlag()},
+		Flags:     append(pinFlags(), isolateFlag(), globalFlag(), yesFlag()),
 		Action:    action(runUse),
 	}
 }
 
 func runUse(c *invocation) error {
-	t, name, namespace := c.openForReading(), c.Args().First(), c.String("namespace")
+	t, name, namespace := c.openForSwitch(), c.Args().First(), c.String("namespace")
 	if err := merge.CheckNamespace(namespace); err != nil {
 		return usage(err)
 	}
@@ -62,51 +63,43 @@ func partial(c *invocation, t *terminal.Terminal, part string) ([]string, error)
 	if !interactive() || !isTerminal(os.Stdout) || c.shell != nil && !c.shell.Interactive {
 		return nil, nil
 	}
-	view, err := t.View()
-	if err != nil {
+	names, err := t.Names()
+	if err != nil || slices.Contains(names, part) {
 		return nil, err
 	}
-	if _, exact, err := view.Find(part); exact || err != nil {
-		return nil, err
-	}
-	names, err := view.Names()
 	var matches []string
 	for _, name := range names {
 		if strings.Contains(strings.ToLower(name), strings.ToLower(part)) {
 			matches = append(matches, name)
 		}
 	}
-	return matches, err
+	return matches, nil
 }
 
-// switchTo is every switch of context: it asks if it must, and says what moved.
+// switchTo goes to a context, and says what moved.
 func switchTo(c *invocation, t *terminal.Terminal, name, namespace string) error {
-	s := terminal.Switch{Context: name, Namespace: namespace, Global: c.Bool("global"), Renew: true}
-	settings, err := t.Settings()
+	if name == "" {
+		return hint.With(errors.New("a context's name cannot be empty"), "check the variable that the name came from")
+	}
+	options, err := pinOptions(c)
 	if err != nil {
 		return err
 	}
-	// A plain switch in the file finds a missing name by itself, and reads it once.
-	if settings.Protected.Any() || t.Pin != nil || c.IsSet("kubeconfig") {
-		view, err := t.View()
-		if err != nil {
-			return err
-		}
-		e, err := view.Need(name)
-		if err != nil {
-			return err
-		}
-		if err := t.Check(s); err != nil {
-			return err
-		}
-		if err := confirm(c.Context, t, c.Bool("yes"), e.Context); err != nil {
-			return err
-		}
+	options.Namespace = namespace
+	s := terminal.Switch{Context: name, PinOptions: options, Global: c.Bool("global"), Consent: consent(c.Context, c)}
+	if c.Bool("isolate") && !t.Pins(s.Global) {
+		err := errors.New("only a pinned terminal can be isolated")
+		return usage(hint.With(err, `load "kcm init" and leave out --global, or run "kcm shell %s"`, text.Word(name)))
 	}
 	if err := t.Switch(c.Context, s); err != nil {
 		return err
 	}
 	saySwitched(t, s)
+	if t.Pin == nil && terminal.InEnvrc() && !s.Global && !c.IsSet("kubeconfig") {
+		remedy := fmt.Sprintf(`for this folder alone, write: eval "$(kcm env %s)"`, text.Word(name))
+		tell("warning", `"kcm use" in an .envrc moves every unpinned terminal, and leaving the folder does not undo that`, remedy)
+	}
+	warn(t.AfterSwitch(c.Context, os.Stderr))
 	return nil
 }
 
@@ -121,4 +114,5 @@ func saySwitched(t *terminal.Terminal, s terminal.Switch) {
 		line += " until " + t.Pin.Until.Local().Format(time.TimeOnly)
 	}
 	fmt.Fprintln(os.Stderr, "kcm:", line)
+	sayNews(t)
 }

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -39,8 +38,10 @@ func cachePath(path string) string {
 	return filepath.Join(xdg.Cache(), "index", kubeconfig.Hash([]byte(path)))
 }
 
-// Forget removes the cache of a file that is being deleted.
-func Forget(path string) { _ = os.Remove(cachePath(path)) }
+// Describes reports whether data is the content that the index was made from.
+func (f *File) Describes(data []byte) bool {
+	return f.Missing && len(data) == 0 || f.content == xxh3.Hash128(data)
+}
 
 // Open returns the index of the file at an absolute path, which may be missing.
 func Open(path string) (*File, error) {

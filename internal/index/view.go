@@ -1,6 +1,7 @@
 package index
 
 import (
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -42,6 +43,15 @@ func (v View) Current() string {
 		return f.current
 	}
 	return ""
+}
+
+// Sum stands for the content of the files.
+func (v View) Sum() string {
+	var sum string
+	for _, f := range v {
+		sum += fmt.Sprintf("%016x%016x", f.content.Hi, f.content.Lo)
+	}
+	return sum
 }
 
 func (v View) load() error {

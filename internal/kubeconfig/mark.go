@@ -1,7 +1,10 @@
 package kubeconfig
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -88,4 +91,17 @@ func (p *Pairs) UnmarshalJSON(data []byte) error {
 		(*p)[strings.ReplaceAll(strings.ReplaceAll(key, "%3D", "="), "%25", "%")] = value
 	}
 	return nil
+}
+
+// UnitHash returns what a mark holds for a unit with these values, or "" if none is set.
+func UnitHash(values ...string) string {
+	if !slices.ContainsFunc(values, func(v string) bool { return v != "" }) {
+		return ""
+	}
+	h := sha256.New()
+	for _, v := range values {
+		fmt.Fprintf(h, "%d:%s", len(v), v)
+	}
+	// The letter keeps every YAML writer from taking the hash for a number.
+	return "h" + hex.EncodeToString(h.Sum(nil)[:5])
 }

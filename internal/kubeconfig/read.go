@@ -17,6 +17,9 @@ import (
 	"kcm/internal/text/hint"
 )
 
+// Variable lists the files that kubectl reads.
+const Variable = "KUBECONFIG"
+
 // Paths returns the [Files] that kubectl reads for a value of KUBECONFIG.
 func Paths(list string) []string { return Files(filepath.SplitList(list)...) }
 

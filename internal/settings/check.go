@@ -148,6 +148,11 @@ func checkMapping(n *yamledit.Node, t reflect.Type, label string) error {
 		field, known := fields[key.Text()]
 		if t.Kind() == reflect.Map {
 			field.Type = t.Elem()
+			if t.Key() == reflect.TypeFor[Variable]() {
+				if err := checkVariable(key); err != nil {
+					return err
+				}
+			}
 			if err := checkPasted(key); err != nil {
 				return err
 			}
@@ -177,6 +182,8 @@ func checkScalar(n *yamledit.Node, t reflect.Type, label string) error {
 			return fault(n, hint.Of(err), "%v", err)
 		}
 		return checkPasted(n)
+	case t == reflect.TypeFor[Color]():
+		return checkColor(n)
 	case t.Kind() == reflect.Int:
 		if number, err := strconv.Atoi(value); err != nil || number < 0 || !n.Bare() {
 			return fault(n, "write a whole number from 0 up, without quotes", "%s is not a count", label)

@@ -33,6 +33,10 @@ type Settings struct {
 	Protected            Protected `yaml:"protected"`
 	Sources              Sources   `yaml:"sources"`
 
+	// Isolate gives each pin only its own context.
+	Isolate  bool         `yaml:"isolate"`
+	Contexts ContextRules `yaml:"contexts"`
+
 	Aliases Aliases `yaml:"aliases"`
 	// Favourites are names of contexts that the picker shows first.
 	Favourites []string `yaml:"favourites"`
@@ -125,8 +129,11 @@ func Paths() []string {
 
 // Load reads the settings. The last file may be missing, since saving creates it.
 // Any other may not: it could be the one that protects production.
-func Load() (*Settings, error) {
-	s, paths := &Settings{definedIn: map[string][]string{}}, Paths()
+func Load() (*Settings, error) { return LoadFiles(Paths()) }
+
+// LoadFiles is [Load] for another terminal's [Paths].
+func LoadFiles(paths []string) (*Settings, error) {
+	s := &Settings{definedIn: map[string][]string{}}
 	for i, path := range paths {
 		if err := checkPath(path); err != nil {
 			return nil, err
@@ -147,6 +154,9 @@ func Load() (*Settings, error) {
 	if err := s.Protected.compile(); err != nil {
 		return nil, err
 	}
+	if err := s.Contexts.compile(); err != nil {
+		return nil, err
+	}
 	return s, nil
 }
 
@@ -161,11 +171,13 @@ func (s *Settings) layer(path string, data []byte) error {
 	}
 	earlier := *s
 	earlier.Protected.Tags = maps.Clone(s.Protected.Tags)
+	s.Contexts = nil
 	if err := yaml.Unmarshal(data, s); err != nil {
 		return hint.With(fmt.Errorf("%s: %w", path, firstFault(err)), "correct the YAML there")
 	}
 	keepRules(&s.Protected, &earlier.Protected)
 	keepNames(s, &earlier)
+	s.Contexts = slices.Concat(earlier.Contexts, s.Contexts)
 	if s.Sources == nil {
 		s.Sources = earlier.Sources
 	}

@@ -1,14 +1,15 @@
 package terminal
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
+	"kcm/internal/kubeconfig"
 	"kcm/internal/settings"
 	"kcm/internal/terminal/pin"
 	"kcm/internal/terminal/shell"
@@ -21,69 +22,189 @@ func (t *Terminal) Hook(ctx context.Context) error {
 	if t.shell == nil {
 		return nil
 	}
-	watches, variable := t.watch(), os.Getenv("KUBECONFIG")
-	err := t.Settle(ctx)
-	if before := t.Pin; t.pinLeads() {
-		if err = cmp.Or(t.renewPin(ctx), err); t.Pin != before {
-			variable = t.kubeconfigVariable(false)
+	left := t.followVariable()
+	watches := t.watchFiles()
+	changes, err := t.renewPin(ctx)
+	busy := errors.Is(err, pin.ErrBusy)
+	if busy {
+		err = nil
+	}
+	if t.Pin == nil && !busy {
+		t.noteMove()
+	}
+	if err == nil && !busy {
+		t.tidy(ctx)
+		if t.shell.Interactive {
+			t.Loss = t.Store().NewLoss()
 		}
-		watches[0] = shell.Watching(t.Pin.Path)[0]
 	}
-	if err == nil {
-		// A prompt does not wait for a lock. What is missed now is saved by the next command.
-		brief, stop := context.WithTimeout(ctx, 100*time.Millisecond)
-		defer stop()
-		_ = t.Sweep(brief)
-		_ = t.Store().Remember(brief)
-	}
-	shell.Tidy()
-	return errors.Join(err, t.reply(variable, watches))
+	return errors.Join(err, t.reply(merged(left, changes), watches, busy))
 }
 
-// renewPin ends a pin whose time is up, and copies one that another shell owns.
-func (t *Terminal) renewPin(ctx context.Context) error {
-	view, unreadable := t.View()
-	next := *t.Pin
-	if e, ok, _ := view.Find(next.Context); ok {
-		next.Until = t.deadline(e, next.Until)
+// tidy does not wait for a lock. What it misses now, the next change does.
+func (t *Terminal) tidy(ctx context.Context) {
+	brief, stop := context.WithTimeout(ctx, 100*time.Millisecond)
+	defer stop()
+	_ = t.Store().Remember(brief)
+	if !t.shell.FromInit {
+		t.SaveOtherPins(brief)
+		shell.Tidy()
 	}
-	expire := func(p *pin.Pin) { p.Drop(fmt.Sprintf("the time limit on protected context %q is up", p.Context)) }
-	switch over := !next.Until.IsZero() && !time.Now().Before(next.Until); {
-	case over && t.shell.Subshell:
-		// A subshell cannot hand over a new overlay, so the one in use must change.
-		return t.keeper.Change(ctx, t.Pin, func() { expire(t.Pin) })
-	case over:
-		expire(&next)
-	case next.Owner == t.shell.PID || t.shell.Subshell && next.Owner != 0:
-		if next.Until.Equal(t.Pin.Until) {
-			return unreadable
-		}
-		t.Pin.Until = next.Until
-		return t.Pin.SaveRecord()
-	}
-	next.Owner = t.shell.PID
-	return t.adopt(&next, view)
 }
 
-func (t *Terminal) watch() []shell.Watch {
-	return shell.Watching(slices.Concat(t.listed, settings.Paths())...)
-}
-
-func (t *Terminal) reply(kubeconfig string, watches []shell.Watch) error {
-	r := shell.Reply{Kubeconfig: kubeconfig, Watches: watches}
+// followVariable deals with a KUBECONFIG that has been changed since the pin was
+// set. A startup file's change leaves the terminal on its pin. The user's own ends
+// the pin, and the result is then the changes that take the shell off it.
+func (t *Terminal) followVariable() pin.Variables {
 	if t.Pin != nil {
-		r.Pin = t.Pin.Brief()
+		if name, _ := t.currentAhead(); name == "" || t.shell.Loading {
+			return nil
+		}
+		return t.leavePin(t.Pin, new(strings.Join(t.Files, string(os.PathListSeparator))))
 	}
-	if t.pinLeads() {
-		r.Until = t.Pin.Until
+	inherited := pin.Inherited()
+	if inherited == nil {
+		return nil
+	}
+	p := pin.Load(inherited.Path)
+	switch {
+	case t.shell.Loading && p.Private:
+		t.Pin, t.Files = p, p.Files
+	case t.shell.Loading && p.IsOn(t.Files):
+		t.Pin = p
+	default:
+		return t.leavePin(p, nil)
+	}
+	return nil
+}
+
+// leavePin returns the changes that end a pin. KUBECONFIG becomes list, or stays if that is nil.
+func (t *Terminal) leavePin(p *pin.Pin, list *string) pin.Variables {
+	if !t.shell.Loading {
+		t.news = append(t.news, "KUBECONFIG has changed, so this terminal is no longer pinned")
+	}
+	t.Pin, t.ahead = nil, nil
+	changes := p.Leave()
+	delete(changes, kubeconfig.Variable)
+	if list != nil {
+		changes[kubeconfig.Variable] = list
+	}
+	return changes
+}
+
+// renewPin refreshes the pin, and gives the shell one of its own if it needs that.
+// It returns the changes to the shell's variables.
+func (t *Terminal) renewPin(ctx context.Context) (pin.Variables, error) {
+	if t.Pin == nil && t.shell.Loading && t.shell.PinAtStart {
+		return t.pinInPlace()
+	} else if t.Pin == nil {
+		return nil, nil
+	}
+	stale := t.refreshPin(ctx)
+	if t.shell.Subshell {
+		return nil, stale // it could not keep new variables
+	}
+	if t.Pin.IsUnclaimed() && t.Pin.Exists() {
+		t.Pin.Owner = t.shell.PID
+		stale = errors.Join(stale, t.Pin.SaveRecord())
+	}
+	shared := t.Pin.Owner != t.shell.PID && !t.Pin.Private
+	if stale == nil && (shared || !slices.Equal(t.Files, t.Pin.Files)) {
+		next := t.nextPin(t.shell.PID)
+		if shared && t.shell.Interactive {
+			next.Terminal = "" // such as a new pane, which is a terminal of its own
+		}
+		changes, err := t.adopt(next)
+		if err == nil {
+			return changes, nil
+		}
+		stale = err
+	}
+	if t.variablesAreSet() || !t.Pin.IsWritten() {
+		return nil, stale
+	}
+	changes, err := t.enter(t.Pin)
+	if err != nil {
+		// The pin itself matters more than its context's variables.
+		return t.Pin.Enter(nil), errors.Join(stale, err)
+	}
+	return changes, errors.Join(stale, t.Pin.SaveRecord())
+}
+
+// variablesAreSet reports whether the shell has had the variables for the pin's context.
+func (t *Terminal) variablesAreSet() bool {
+	inherited := pin.Inherited()
+	return !t.shell.Loading && os.Getenv(kubeconfig.Variable) == t.Pin.Path &&
+		inherited != nil && inherited.Path == t.Pin.Path && inherited.Context == t.Pin.Context
+}
+
+// pinInPlace pins the terminal to the files' current context. That is no switch,
+// since the terminal is there already.
+func (t *Terminal) pinInPlace() (pin.Variables, error) {
+	var here Destination
+	view, err := t.realView()
+	if err != nil {
+		return nil, fmt.Errorf("this terminal is not pinned: %w", err)
+	}
+	if e, found, _ := view.Find(view.Current()); found {
+		here.entry = e
+	}
+	next := t.nextPin(t.shell.Process())
+	t.aim(next, here.entry.Name, here, PinOptions{}, false)
+	return t.adopt(next)
+}
+
+// noteMove tells an unpinned terminal that the file has taken it elsewhere.
+func (t *Terminal) noteMove() {
+	last, ok := t.shell.LastReply()
+	now, err := t.CurrentName()
+	if !ok || err != nil || last.Files != t.filesKey() || last.Context == now || last.Context == "" {
+		return
+	}
+	to := fmt.Sprintf("to %q", now)
+	if now == "" {
+		to = "to no context"
+	}
+	t.news = append(t.news, fmt.Sprintf("the kubeconfig has moved this terminal from %q %s, because it is not pinned", last.Context, to))
+}
+
+// filesKey stands for the files that an unpinned terminal follows. It is "" for a pinned one.
+func (t *Terminal) filesKey() string {
+	if t.Pin != nil {
+		return ""
+	}
+	return kubeconfig.Hash([]byte(strings.Join(t.Files, "\n")))
+}
+
+func (t *Terminal) watchFiles() []shell.Watch {
+	return shell.Watching(slices.Concat(t.Files, settings.Paths())...)
+}
+
+// reply gives the shell its new state. With again, the shell asks again at the next prompt.
+func (t *Terminal) reply(changes pin.Variables, watches []shell.Watch, again bool) error {
+	t.takeNotice()
+	r := shell.Reply{Variables: merged(changes, nil), Watches: watches}
+	r.Context, _ = t.CurrentName() // the prompt shows a fault
+	r.Files = t.filesKey()
+	if t.Pin != nil {
+		r.Variables[pin.Variable], r.Until = new(t.Pin.Brief()), t.Pin.Until
+		r.Watches = append(r.Watches, shell.Watching(t.Pin.Path, pin.RecordPath(t.Pin.Path))...)
+	}
+	if again {
+		r.Until = time.Unix(1, 0)
 	}
 	prompt, err := t.Prompt(os.Getenv(FormatVariable))
 	if err != nil {
 		prompt = Prompt{Text: "?"}
 	}
-	r.Prompt = prompt.For(t.shell.Name)
+	r.Prompt = prompt.For(t.shell.Shell)
 	if err := t.shell.Send(r); err != nil {
-		return hint.With(fmt.Errorf("cannot answer the shell: %w", err), "free some space, or set XDG_STATE_HOME to a folder that kcm can write")
+		err = fmt.Errorf("cannot answer the shell: %w", err)
+		return hint.With(err, "free some space, or set XDG_STATE_HOME to a folder that kcm can write")
 	}
+	if t.shell.IsOutdated() && changes[pin.TerraformVariable] != nil && t.shell.Interactive {
+		t.news = append(t.news, `this terminal loaded an earlier "kcm init", so Terraform does not follow it; open a new one`)
+	}
+	t.sent = r.Variables
 	return nil
 }

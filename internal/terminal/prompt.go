@@ -3,10 +3,13 @@ package terminal
 import (
 	"cmp"
 	"os"
+	"strings"
 
+	"kcm/internal/settings"
 	"kcm/internal/terminal/shell"
 	"kcm/internal/text"
 	"kcm/internal/text/tmpl"
+	"kcm/merge"
 )
 
 // FormatVariable holds the prompt's default format.
@@ -15,16 +18,19 @@ const FormatVariable = "KCM_PROMPT_FORMAT"
 // A Prompt says where a terminal points.
 type Prompt struct {
 	// Text is empty if no context is current.
-	Text      string
-	Protected bool
+	Text  string
+	Color settings.Color
 }
 
-// For returns the prompt for a shell, red if it is protected.
-func (p Prompt) For(name string) string {
-	return shell.Prompt(name, p.Text, p.Protected && os.Getenv("NO_COLOR") == "")
+// For returns the prompt for a shell, in its colour.
+func (p Prompt) For(s *shell.Shell) string {
+	if os.Getenv("NO_COLOR") != "" {
+		return s.Prompt(p.Text, "")
+	}
+	return s.Prompt(p.Text, p.Color.Code())
 }
 
-// promptFields are what a format can use. Label is "[protected]" or empty.
+// promptFields are what a format can use. Label is "[protected]", a rule's label, both or empty.
 type promptFields struct {
 	Context, Namespace, Cluster, User, Account, Region, Provider, Label string
 
@@ -52,13 +58,9 @@ func (t *Terminal) Prompt(format string) (Prompt, error) {
 	}
 	f := promptFields{
 		Context: name, Namespace: cmp.Or(e.Namespace, "default"), Cluster: cmp.Or(e.Facts["cluster"], e.Cluster), User: e.User,
-		Account: cmp.Or(e.Facts["accountName"], e.Facts["account"]), Region: e.Facts["region"], Provider: e.Provider, Pinned: t.pinLeads(),
+		Account: cmp.Or(e.Facts["accountName"], e.Facts["account"]), Region: e.Facts["region"], Provider: e.Provider, Pinned: t.Pin != nil,
 	}
-	if all, err := t.Settings(); err != nil {
-		f.Label = "[bad settings]" // it may be protected, and must not look safe
-	} else if f.Protected = all.Protected.Match(e.Context); f.Protected {
-		f.Label = "[protected]"
-	}
+	color := t.decorate(&f, e.Context)
 	line := f.Context + ":" + f.Namespace
 	if format != "" {
 		fill, err := tmpl.Parse[promptFields](format)
@@ -71,5 +73,30 @@ func (t *Terminal) Prompt(format string) (Prompt, error) {
 	} else if f.Label != "" {
 		line += " " + f.Label
 	}
-	return Prompt{text.Safe(line), f.Protected}, nil
+	return Prompt{text.Safe(line), color}, nil
+}
+
+// decorate fills in what the settings say about a context, and returns its colour.
+func (t *Terminal) decorate(f *promptFields, c merge.Context) settings.Color {
+	// In both cases it may be protected, and must not look safe.
+	all, err := t.Settings()
+	if err != nil {
+		f.Label = "[bad settings]"
+		return ""
+	}
+	guard, err := t.Guard()
+	if err != nil {
+		f.Label = "[bad kubeconfig]"
+		return ""
+	}
+	options := all.Contexts.For(c)
+	var labels []string
+	if options.Label != "" {
+		labels = append(labels, "["+options.Label+"]")
+	}
+	if f.Protected = guard.Protects(c); f.Protected {
+		labels, options.Color = append(labels, "[protected]"), cmp.Or(options.Color, "red")
+	}
+	f.Label = strings.Join(labels, " ")
+	return options.Color
 }

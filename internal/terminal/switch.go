@@ -7,7 +7,6 @@ import (
 	"os"
 	"time"
 
-	"kcm/internal/index"
 	"kcm/internal/terminal/pin"
 	"kcm/internal/terminal/trail"
 	"kcm/internal/text"
@@ -17,38 +16,55 @@ import (
 
 // A Switch is a change of context, of namespace, or of both.
 type Switch struct {
-	// Context is empty to leave kubectl with none.
+	// Context is empty to leave clients with none.
 	Context string
-	// Namespace is empty to keep the context's own.
-	Namespace string
+	PinOptions
+	// Stay says that Context is the current one, and only its namespace changes. That
+	// asks for no consent, and a time limit goes on running.
+	Stay bool
 	// Global changes the file, and drops this terminal's pin.
-	Global bool
-	// Renew starts a protected context's time limit again.
-	Renew bool
+	Global  bool
+	Consent Consent
 }
 
 // Pins reports whether a switch would move this terminal alone.
-func (t *Terminal) Pins(global bool) bool { return t.shell != nil && !global }
+func (t *Terminal) Pins(global bool) bool {
+	return t.IsPrivate() || !global && (t.shell != nil || t.Pin != nil)
+}
+
+// InEnvrc reports whether direnv is running this process, as part of an .envrc.
+func InEnvrc() bool { return os.Getenv("DIRENV_IN_ENVRC") != "" }
 
 // Check fails if the calling shell would not follow a switch.
 func (t *Terminal) Check(s Switch) error {
+	name := text.Word(cmp.Or(s.Context, "NAME"))
 	switch {
-	case t.shell == nil && t.Pin == nil, s.Global && t.Pin == nil:
+	case t.reaches(), t.Pin == nil && (t.shell == nil || s.Global), t.editsPin(s), t.isAt(s):
 		return nil
-	case !s.Global && t.pinLeads() && t.Pin.Context == s.Context && cmp.Or(s.Namespace, t.Pin.Namespace) == t.Pin.Namespace && !t.reaches():
-		return nil
-	case t.shell == nil:
-		return hint.With(errors.New("this process shares the pin of the terminal that started it, and cannot switch without moving that terminal"),
-			`run "kcm exec %s -- COMMAND", or give the script a pin of its own with: eval "$(kcm init bash)"`, text.Word(cmp.Or(s.Context, "NAME")))
-	case t.shell.Piped():
-		return hint.With(errors.New("a switch inside a pipeline or $(...) would end with it, and leave this shell where it is"),
-			`switch first, outside the pipe, or run "kcm exec %s -- COMMAND"`, text.Word(cmp.Or(s.Context, "NAME")))
+	case t.shell != nil:
+		err := errors.New("a switch inside a pipeline or $(...) would end with it, and leave this shell where it is")
+		return hint.With(err, `switch first, outside the pipe, or run "kcm exec %s -- COMMAND"`, name)
 	}
-	return nil
+	err := errors.New("this process shares the pin of the terminal that started it, and cannot switch without moving that terminal")
+	if InEnvrc() {
+		return hint.With(err, `in an .envrc, write: eval "$(kcm env %s)"`, name)
+	}
+	return hint.With(err, `run "kcm exec %s -- COMMAND", or give the script a pin of its own with: eval "$(kcm init bash)"`, name)
 }
 
 // reaches reports whether a reply would take effect in the calling shell.
 func (t *Terminal) reaches() bool { return t.shell != nil && !t.shell.Piped() }
+
+// editsPin reports whether a switch changes the pin in place. It may where no
+// terminal shares it: under "kcm exec", and in a script that ran "kcm env".
+func (t *Terminal) editsPin(s Switch) bool {
+	return t.Pin != nil && t.shell == nil && (t.Pin.Private || t.Pin.IsUnclaimed() && !s.Global)
+}
+
+// isAt reports whether the pin is already where a switch would lead.
+func (t *Terminal) isAt(s Switch) bool {
+	return t.Pin != nil && !s.Global && len(t.ahead) == 0 && t.Pin.Context == s.Context && s.metBy(t.Pin)
+}
 
 // Steps returns the last switches: this terminal's if it is pinned, else the files'.
 func (t *Terminal) Steps() trail.Steps {
@@ -58,19 +74,23 @@ func (t *Terminal) Steps() trail.Steps {
 	return trail.Load(t.Files).Steps
 }
 
-// Switch makes the change.
+// Switch makes the change, once any consent that it needs is given.
 func (t *Terminal) Switch(ctx context.Context, s Switch) error {
-	if err := cmp.Or(t.Check(s), merge.CheckNamespace(s.Namespace)); err != nil {
+	if err := merge.CheckNamespace(s.Namespace); err != nil {
 		return err
 	}
-	if t.Pin != nil && !t.reaches() {
-		return nil // Check has found the pin to be there already
+	to, err := t.destination(s)
+	if err != nil {
+		return err
+	}
+	if !t.reaches() && t.isAt(s) {
+		// In a script, no prompt has brought the pin up to date.
+		return t.refreshAt(ctx, s.Context)
 	}
 	history := trail.Load(t.Files)
-	implicit := os.Getenv("KUBECONFIG") == "" || t.Pin != nil && t.Pin.Implicit
-	var err error
+	var changes pin.Variables
 	if t.Pins(s.Global) {
-		err = t.pinTo(s, history, implicit)
+		changes, err = t.switchPin(ctx, s, to, history)
 	} else {
 		err = t.switchFiles(ctx, s, history)
 	}
@@ -82,73 +102,100 @@ func (t *Terminal) Switch(ctx context.Context, s Switch) error {
 	if !t.reaches() {
 		return nil
 	}
-	if s.Global {
-		t.Pin, t.listed = nil, t.Files
+	if t.Pins(s.Global) || t.Pin == nil {
+		return t.reply(changes, t.watchFiles(), false)
 	}
-	return t.reply(t.kubeconfigVariable(implicit), t.watch())
-}
-
-func (t *Terminal) pinTo(s Switch, history *trail.Trail, implicit bool) error {
-	view, err := t.View()
-	if err != nil {
-		return err
+	ended := t.Pin
+	t.takeNotice()
+	t.Pin, t.ahead = nil, nil
+	if err := t.reply(ended.Leave(), t.watchFiles(), false); err != nil {
+		return errors.Join(err, ended.Void())
 	}
-	from, err := t.CurrentName()
-	if err != nil {
-		return err
-	}
-	next := &pin.Pin{Owner: t.shell.PID, Files: t.Files, Implicit: implicit}
-	if t.Pin != nil {
-		next.Steps = t.Pin.Steps
-	} else {
-		next.Steps.Context = history.Steps.Context
-	}
-	var namespace trail.Step
-	if s.Context != "" {
-		e, err := view.Need(s.Context)
-		if err != nil {
-			return err
-		}
-		namespace.From = t.namespaceOf(e.Context)
-		namespace.To = cmp.Or(s.Namespace, namespace.From)
-		next.Target = pin.At(e, namespace.To)
-		if t.Pin != nil && t.Pin.Context == s.Context && !s.Renew {
-			next.Until = t.Pin.Until
-		}
-		next.Until = t.deadline(e, next.Until)
-	}
-	next.Steps.Note(trail.Step{From: from, To: s.Context}, spelled(namespace))
-	history.Visit(from)
-	return t.adopt(next, view)
-}
-
-// spelled names the default namespace, so that "-" can lead back to it.
-func spelled(namespace trail.Step) trail.Step {
-	return trail.Step{From: cmp.Or(namespace.From, "default"), To: cmp.Or(namespace.To, "default")}
-}
-
-// adopt writes a new pin and makes it this terminal's.
-func (t *Terminal) adopt(p *pin.Pin, view index.View) error {
-	if err := p.Create(view); err != nil {
-		return err
-	}
-	t.Pin, t.listed = p, append([]string{p.Path}, t.Files...)
 	return nil
 }
 
-// deadline returns when a pin to e ends, given when it was to end so far.
-func (t *Terminal) deadline(e index.Entry, until time.Time) time.Time {
+// destination checks a switch and gets consent for it. The result is zero for no context.
+func (t *Terminal) destination(s Switch) (Destination, error) {
 	all, err := t.Settings()
-	switch {
-	case err != nil:
-		return until
-	case all.Protected.TimeLimit <= 0 || !all.Protected.Match(e.Context):
-		return time.Time{}
-	case until.IsZero():
-		// Shells count in whole seconds.
-		return time.Now().Add(all.Protected.TimeLimit).Round(time.Second)
+	if s.Context == "" {
+		return Destination{}, t.Check(s)
+	} else if err != nil {
+		return Destination{}, err
 	}
-	return until
+	// A plain switch in the file finds a missing name by itself, and reads the file once.
+	if !all.Protected.Any() && !t.Pins(s.Global) && t.Pin == nil && !t.explicit {
+		return Destination{}, t.Check(s)
+	}
+	if _, err := t.need(s.Context); err != nil {
+		return Destination{}, err
+	}
+	if err := t.Check(s); err != nil {
+		return Destination{}, err
+	}
+	consent := s.Consent
+	// From a pin, a global switch takes other terminals there for the first time.
+	if s.Stay && (!s.Global || t.Pin == nil) {
+		consent = func([]merge.Context) error { return nil }
+	}
+	approved, err := t.Approve(consent, s.Context)
+	if err != nil {
+		return Destination{}, err
+	}
+	if s.Stay && t.Pin != nil && t.Pin.Context == s.Context && !t.Pin.Leads(approved[0].entry) {
+		return Destination{}, errMovedAway(s.Context)
+	}
+	return approved[0], nil
+}
+
+func errMovedAway(name string) error {
+	err := errors.New("the context no longer leads to the cluster that this terminal was on")
+	return hint.With(err, `to go where it leads now, run "kcm use %s"`, text.Word(name))
+}
+
+// refreshAt refreshes the pin, and fails unless it is still on a context.
+func (t *Terminal) refreshAt(ctx context.Context, name string) error {
+	if err := t.refreshPin(ctx); err != nil {
+		return err
+	}
+	if t.Pin.Context != name {
+		return errMovedAway(name)
+	}
+	return nil
+}
+
+// switchPin returns the changes to the shell's variables.
+func (t *Terminal) switchPin(ctx context.Context, s Switch, to Destination, history *trail.Trail) (pin.Variables, error) {
+	from, err := t.CurrentName()
+	if err != nil {
+		return nil, err
+	}
+	history.Visit(from)
+	move := func(p *pin.Pin) {
+		if !s.Stay && !p.Private {
+			p.Until = time.Time{}
+		}
+		t.aim(p, from, to, s.PinOptions, s.Stay)
+	}
+	if t.editsPin(s) {
+		defer t.reread()
+		if err := t.keeper.Edit(ctx, t.Pin, func() { move(t.Pin) }); err != nil {
+			return nil, err
+		}
+		if t.Pin.Context != s.Context {
+			return nil, errMovedAway(s.Context)
+		}
+		return nil, nil
+	}
+	next := t.nextPin(t.shell.Process())
+	if t.Pin == nil {
+		next.Steps.Context = history.Steps.Context
+	}
+	move(next)
+	changes, err := t.adopt(next)
+	if err == nil && next.Context != s.Context {
+		err = errMovedAway(s.Context)
+	}
+	return changes, err
 }
 
 func (t *Terminal) switchFiles(ctx context.Context, s Switch, history *trail.Trail) (err error) {
@@ -174,31 +221,8 @@ func (t *Terminal) switchFiles(ctx context.Context, s Switch, history *trail.Tra
 			return p.SetNamespace(s.Context, s.Namespace)
 		})
 	}
-	t.view = nil
-	history.Steps.Note(trail.Step{From: from, To: s.Context}, spelled(namespace))
+	t.reread()
+	history.Steps.Note(trail.Step{From: from, To: s.Context}, namespace)
 	history.Visit(from)
 	return err
-}
-
-// Changed tells every pin on these files that their entries have been changed.
-func (t *Terminal) Changed(ctx context.Context, changes []merge.Change) error {
-	renamed := map[string]string{}
-	for _, c := range changes {
-		if c.Was != "" {
-			renamed[c.Was] = c.Context
-		}
-	}
-	if len(renamed) > 0 {
-		history := trail.Load(t.Files)
-		history.Steps.Rename(renamed)
-		history.Save()
-	}
-	t.keeper.Renamed = renamed
-	err := t.keeper.Sweep(ctx, t.Files, true)
-	t.keeper.Renamed, t.view = nil, nil
-	if t.Pin != nil {
-		t.Pin = pin.Load(t.Pin.Path)
-		t.Pin.Files = t.Files
-	}
-	return errors.Join(err, t.Settle(ctx))
 }

@@ -1,20 +1,20 @@
 // Package terminal is kubectl's view from this process: the real files, this
-// terminal's pin over them, and the shell that could take a new one.
+// terminal's pin, and the shell that could take a new one.
 //
-// Its promise is that after a switch without an error, the next kubectl in the
-// calling shell talks to the chosen context.
+// Its promise is that after a switch without an error, every client started from
+// the calling shell talks to the chosen context.
+//
+// Opening a terminal and asking it questions writes to no kubeconfig.
 package terminal
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"k8s.io/client-go/tools/clientcmd/api"
@@ -31,43 +31,54 @@ import (
 
 // A Terminal is the state that one command works on.
 type Terminal struct {
-	// Files are the real kubeconfigs. None is an overlay.
+	// Files are the real kubeconfigs. None is a pin.
 	Files []string
-	// Pin is nil unless KUBECONFIG names an overlay.
+	// Pin is nil unless KUBECONFIG names one.
 	Pin *pin.Pin
 	// Settings reads them once, on first use.
 	Settings func() (*settings.Settings, error)
+	// Loss is set by [Terminal.Hook], once, when another tool has removed most contexts.
+	Loss error
 
 	explicit bool     // the file was named by a flag
-	listed   []string // Files and any overlay, in kubectl's order
+	ahead    []string // the files that KUBECONFIG lists before the pin
 	shell    *shell.Caller
 	keeper   pin.Keeper
-	view     index.View
+
+	view   index.View  // see [Terminal.realView]
+	edited *api.Config // see [Terminal.editedPin]
 
 	currentMoved string // see [Terminal.CurrentMoved]
+	news         []string
+	sent         pin.Variables // the changes in the last reply
+	parallel     sync.Mutex    // see [Terminal.NewPrivate]
 }
 
 // Open returns the terminal as the environment describes it. With a file named,
 // it is that file alone. caller may be nil.
 func Open(file string, caller *shell.Caller) *Terminal {
 	t := &Terminal{Settings: sync.OnceValues(settings.Load), explicit: file != "", shell: caller}
-	t.keeper.Store = t.storeOf
-	t.listed = kubeconfig.Paths(cmp.Or(file, os.Getenv("KUBECONFIG")))
-	t.Files = slices.DeleteFunc(slices.Clone(t.listed), pin.IsOverlay)
-	if i := slices.IndexFunc(t.listed, pin.IsOverlay); i >= 0 {
-		t.Pin = pin.Load(t.listed[i])
-		if len(t.Files) == 0 {
-			t.Files = kubeconfig.Paths(join(t.Pin.Files))
-		}
-		t.Pin.Files = t.Files
-	}
+	t.keeper = pin.Keeper{Store: t.storeOf, Rules: t.pinRules}
 	if caller != nil && (t.explicit || caller.Scoped) {
 		t.shell = nil
 	}
+	listed := kubeconfig.Paths(os.Getenv(kubeconfig.Variable))
+	if t.explicit {
+		listed = kubeconfig.Files(file)
+	}
+	at := slices.IndexFunc(listed, pin.IsPin)
+	if at < 0 {
+		t.Files = listed
+		return t
+	}
+	t.Pin, t.ahead = pin.Load(listed[at]), listed[:at]
+	all := slices.Concat(t.ahead, t.Pin.Files, listed[at+1:])
+	t.Files = kubeconfig.Files(slices.DeleteFunc(all, pin.IsPin)...)
+	if len(t.Pin.Files) == 0 {
+		t.Pin.Files = t.Files
+	}
 	return t
 }
-
-func join(paths []string) string { return strings.Join(paths, string(os.PathListSeparator)) }
 
 // Store opens the real files.
 func (t *Terminal) Store() *store.Store { return t.storeOf(t.Files) }
@@ -93,80 +104,137 @@ func (t *Terminal) Home() string {
 	return t.Files[len(t.Files)-1]
 }
 
-// Config returns every entry in full, as kubectl sees it in this terminal.
+// IsPrivate reports whether this process runs under "kcm exec" or "kcm shell".
+func (t *Terminal) IsPrivate() bool { return t.Pin != nil && t.Pin.Private }
+
+// sees is false for the contexts that "kcm exec" and "kcm shell" hide.
+func (t *Terminal) sees(context string) bool {
+	if !t.IsPrivate() || t.Pin.Holds(context) {
+		return true
+	}
+	edited := t.editedPin()
+	return edited != nil && edited.Contexts[context] != nil && !t.isReal(context)
+}
+
+func (t *Terminal) isReal(context string) bool {
+	view, err := t.realView()
+	if err != nil {
+		return true
+	}
+	_, found, err := view.Find(context)
+	return found || err != nil
+}
+
+// realView returns the index of the real files.
+func (t *Terminal) realView() (index.View, error) {
+	if t.view != nil {
+		return t.view, nil
+	}
+	view, err := index.Load(t.Files)
+	if err != nil {
+		return nil, err
+	}
+	if t.explicit && !slices.ContainsFunc(view, func(f *index.File) bool { return !f.Missing }) {
+		return nil, hint.With(fmt.Errorf("%s does not exist", t.Files[0]), "check the path given to --kubeconfig")
+	}
+	t.view = view
+	return view, nil
+}
+
+// editedPin returns the pin's content if another tool has changed it, or else nil.
+func (t *Terminal) editedPin() *api.Config {
+	if t.edited == nil && t.Pin != nil && pin.Touched(t.Pin.Path) {
+		_, t.edited, _ = t.Pin.Read() // a command that may write reports an unreadable pin
+	}
+	return t.edited
+}
+
+// reread forgets what has been read, after a change.
+func (t *Terminal) reread() { t.view, t.edited = nil, nil }
+
+// View returns the index of the real files, and of what tools have added to the pin.
+func (t *Terminal) View() (index.View, error) {
+	view, err := t.realView()
+	if edited := t.editedPin(); edited != nil && err == nil {
+		added := api.Config{Contexts: edited.Contexts, Clusters: edited.Clusters, AuthInfos: edited.AuthInfos}
+		return slices.Concat(view, index.Describe(&added)), nil
+	}
+	return view, err
+}
+
+// Names returns the names of the contexts that this terminal sees, sorted.
+func (t *Terminal) Names() ([]string, error) {
+	view, err := t.View()
+	if err != nil {
+		return nil, err
+	}
+	names, err := view.Names()
+	return slices.DeleteFunc(names, func(name string) bool { return !t.sees(name) }), err
+}
+
+// Contexts describes the contexts that this terminal sees, with its own as the current one.
+func (t *Terminal) Contexts() ([]merge.Context, error) {
+	view, err := t.View()
+	if err != nil {
+		return nil, err
+	}
+	all, err := view.Contexts()
+	if err != nil || t.Pin == nil {
+		return all, err
+	}
+	all = slices.DeleteFunc(all, func(c merge.Context) bool { return !t.sees(c.Name) })
+	current, err := t.CurrentName()
+	for i := range all {
+		all[i].Current = current != "" && all[i].Name == current
+		all[i].Namespace = t.namespaceIn(all[i].Name, all[i].Namespace)
+	}
+	return all, err
+}
+
+// Config returns in full the contexts that this terminal sees, with the real
+// addresses and credentials.
 func (t *Terminal) Config() (*api.Config, error) {
 	files, err := t.Store().Read()
 	if err != nil {
 		return nil, err
 	}
 	config, err := merge.NewPlan(files).Config()
-	if err != nil || !t.pinLeads() {
+	if err != nil || t.Pin == nil {
 		return config, err
 	}
-	if config.CurrentContext = t.Pin.Context; config.Contexts[t.Pin.Context] != nil {
-		config.Contexts[t.Pin.Context].Namespace = t.Pin.Namespace
+	maps.DeleteFunc(config.Contexts, func(name string, _ *api.Context) bool { return !t.sees(name) })
+	if config.CurrentContext, err = t.CurrentName(); err != nil {
+		return nil, err
+	}
+	if current := config.Contexts[config.CurrentContext]; current != nil {
+		current.Namespace = t.namespaceIn(config.CurrentContext, current.Namespace)
 	}
 	return config, nil
 }
 
-// Settle brings this terminal's pin up to date.
-func (t *Terminal) Settle(ctx context.Context) error {
+// namespaceIn returns the namespace that this terminal last used in a context, or else usual.
+func (t *Terminal) namespaceIn(context, usual string) string {
 	if t.Pin == nil {
-		return nil
+		return usual
 	}
-	t.view = nil
-	return t.keeper.Settle(ctx, t.Pin)
-}
-
-// Sweep collects the entries that other tools have left in any other overlay.
-func (t *Terminal) Sweep(ctx context.Context) error {
-	t.view = nil
-	return t.keeper.Sweep(ctx, t.Files, false)
-}
-
-// Moved returns the contexts that have been moved from overlays to the real files
-// since the last call.
-func (t *Terminal) Moved() []merge.Change {
-	moved := t.keeper.Moved
-	t.keeper.Moved = nil
-	return moved
-}
-
-// Notice returns, once, what has happened to the pin behind the user's back.
-func (t *Terminal) Notice() string {
-	if t.Pin == nil || t.Pin.Notice == "" {
-		return ""
+	if edited := t.editedPin(); edited != nil && edited.Contexts[context] != nil {
+		return edited.Contexts[context].Namespace
 	}
-	notice := t.Pin.Notice
-	t.Pin.Notice = ""
-	_ = t.Pin.SaveRecord() // at worst it is said again
-	return notice
-}
-
-// View returns the index of the real files.
-func (t *Terminal) View() (index.View, error) {
-	if t.view != nil {
-		return t.view, nil
-	}
-	view, err := index.Load(t.Files)
-	if err == nil && t.explicit && !slices.ContainsFunc(view, func(f *index.File) bool { return !f.Missing }) {
-		err = hint.With(fmt.Errorf("%s does not exist", t.Files[0]), "check the path given to --kubeconfig")
-	}
-	if err == nil {
-		t.view = view
-	}
-	return view, err
+	return t.Pin.NamespaceIn(context, usual)
 }
 
 // CurrentName returns the context that kubectl would use, or "".
 func (t *Terminal) CurrentName() (string, error) {
-	view, err := t.seen()
-	if err != nil {
-		return "", err
+	if t.Pin == nil {
+		view, err := t.realView()
+		return view.Current(), err
 	}
-	name := view.Current()
-	if t.pinLeads() {
-		name = t.Pin.Context
+	if name, err := t.currentAhead(); name != "" || err != nil {
+		return name, err
+	}
+	name := t.Pin.Context
+	if edited := t.editedPin(); edited != nil {
+		name = edited.CurrentContext
 	}
 	if name == pin.NoContext {
 		return "", nil
@@ -174,14 +242,11 @@ func (t *Terminal) CurrentName() (string, error) {
 	return name, nil
 }
 
-// pinLeads is false where the user has put another file before the overlay.
-func (t *Terminal) pinLeads() bool { return t.Pin != nil && t.Pin.Path == t.listed[0] }
-
-func (t *Terminal) seen() (index.View, error) {
-	if t.Pin == nil || t.pinLeads() {
-		return t.View()
-	}
-	return index.Load(t.listed)
+// currentAhead returns the current context of the files that the user has put
+// before the pin in KUBECONFIG. kubectl prefers it to the pin's.
+func (t *Terminal) currentAhead() (string, error) {
+	view, err := index.Load(t.ahead)
+	return view.Current(), err
 }
 
 // ErrNoContext says that no context is current.
@@ -193,64 +258,29 @@ func (t *Terminal) Current() (index.Entry, error) {
 	if err != nil || name == "" {
 		return index.Entry{}, cmp.Or(err, ErrNoContext)
 	}
-	view, err := t.seen()
-	if err != nil {
-		return index.Entry{}, err
-	}
-	e, ok, err := view.Find(name)
-	if err == nil && !ok {
+	e, found, err := t.findCurrent(name)
+	if err == nil && !found {
 		err = hint.With(fmt.Errorf("the current context, %q, does not exist", name), `run "kcm" to pick another`)
 	}
-	if e.Current = true; t.pinLeads() {
-		e.Namespace = t.Pin.Namespace
-	}
+	e.Current, e.Namespace = true, t.namespaceIn(name, e.Namespace)
 	return e, err
 }
 
-// Contexts describes every context, with this terminal's as the current one.
-func (t *Terminal) Contexts() ([]merge.Context, error) {
+func (t *Terminal) findCurrent(name string) (e index.Entry, found bool, err error) {
 	view, err := t.View()
-	if err != nil {
-		return nil, err
+	if err == nil {
+		e, found, err = view.Find(name)
 	}
-	all, err := view.Contexts()
-	if err != nil || t.Pin == nil {
-		return all, err
+	if t.Pin == nil || name != t.Pin.Context || found && t.Pin.Leads(e) {
+		return e, found, err
 	}
-	current, err := t.CurrentName()
-	for i := range all {
-		all[i].Current = current != "" && all[i].Name == current
-		all[i].Namespace = t.namespaceOf(all[i])
+	// The real files have moved on or cannot be read, and the pin is as it was.
+	if renamed, ok, _ := view.Find(t.Pin.RenamedTo); ok && t.Pin.Leads(renamed) {
+		e = renamed
+	} else {
+		e = index.Entry{Fingerprint: t.Pin.Fingerprint}
+		e.Cluster, e.User, e.Server = t.Pin.Cluster, t.Pin.User, t.Pin.Server
 	}
-	return all, err
-}
-
-// namespaceOf returns the namespace that this terminal last used in a context.
-func (t *Terminal) namespaceOf(c merge.Context) string {
-	if t.Pin == nil {
-		return c.Namespace
-	}
-	if c.Name == t.Pin.Context {
-		return t.Pin.Namespace
-	}
-	if step, ok := t.Pin.Steps.Namespaces[c.Name]; ok {
-		return step.To
-	}
-	return c.Namespace
-}
-
-// kubeconfigVariable returns the value of KUBECONFIG for the pin as it is now. The
-// user's own files keep their spelling.
-func (t *Terminal) kubeconfigVariable(implicit bool) string {
-	list := slices.DeleteFunc(filepath.SplitList(os.Getenv("KUBECONFIG")), func(path string) bool { return path == "" || pin.IsOverlay(path) })
-	switch {
-	case t.Pin == nil && implicit && slices.Equal(t.Files, kubeconfig.Paths("")):
-		return ""
-	case len(list) == 0:
-		list = t.Files
-	}
-	if t.Pin != nil {
-		list = append([]string{t.Pin.Path}, list...)
-	}
-	return join(list)
+	e.Name = name
+	return e, true, nil
 }

@@ -1,30 +1,34 @@
-// Package pin gives a terminal a context of its own.
+// Package pin gives a terminal or a command a context of its own.
 //
-// A pin is an overlay, a small kubeconfig that goes first in KUBECONFIG, and a
-// record beside it. The overlay holds the current context and a copy of that one
-// context, and no credential. An overlay that holds any other entry is never
-// deleted or replaced until that entry is in the real files.
+// A pin is one whole kubeconfig, which KUBECONFIG names alone, and a record beside
+// it. Other tools write to that kubeconfig, so kcm keeps what it wrote there and
+// carries the difference to the real files. A pin that holds a change is never
+// replaced or deleted until the change has been carried.
+//
+// A pin fails closed: it leads to the cluster that was chosen, or to none.
 package pin
 
 import (
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
+	"kcm/internal/host/stored"
 	"kcm/internal/host/xdg"
 	"kcm/internal/index"
+	"kcm/internal/kubeconfig"
 	"kcm/internal/terminal/trail"
-	"kcm/internal/text/hint"
 )
 
-const version = 1
-
-// Variable holds a copy of the record, from which a deleted pin is made again.
-const Variable = "KCM_PIN"
+// NoContext is the current context of a pin that has none. With an empty one,
+// clients would fall back to localhost or to the cluster that they run in.
+const NoContext = "kcm:no-context"
 
 // A Target is where a pin points. Without a context, it points nowhere.
 type Target struct {
@@ -43,88 +47,181 @@ func At(e index.Entry, namespace string) Target {
 	return Target{e.Name, namespace, e.Cluster, e.User, e.Server, e.Fingerprint, e.ID != ""}
 }
 
-// sameCluster allows for adoption, which changes how a fingerprint is made.
-func (t Target) sameCluster(other Target) bool {
-	return t.Fingerprint == other.Fingerprint || t.Synced != other.Synced && t.Server == other.Server
+// Leads reports whether e is the cluster that t was chosen for, at the same address.
+func (t Target) Leads(e index.Entry) bool {
+	// Adoption changes how a fingerprint is made.
+	adopted := t.Synced != (e.ID != "")
+	return t.Server == e.Server && (t.Fingerprint == e.Fingerprint || adopted)
 }
 
 // A Pin is one terminal's choice, as of one switch.
 type Pin struct {
-	Version int `json:"version"`
-	// Path is the overlay's.
+	// Path is the kubeconfig's.
 	Path string `json:"path"`
-	// Owner is the process ID of the shell.
+	// Owner is the ID of the shell's process, or of "kcm exec". It is 0 for a pin
+	// of "kcm env" that no shell has claimed.
 	Owner int `json:"owner"`
-	// Files are the real kubeconfigs. Implicit says that KUBECONFIG was unset.
-	Files    []string `json:"files,omitempty"`
-	Implicit bool     `json:"implicit,omitempty"`
+	// Terminal stays the same across a terminal's switches, and in its children.
+	Terminal string `json:"terminal,omitempty"`
+	// Files are the real kubeconfigs, and SettingsFiles the terminal's settings.
+	Files         []string `json:"files,omitempty"`
+	SettingsFiles []string `json:"settingsFiles,omitempty"`
 
 	Target
-	// Until is when the terminal drops a protected context, or zero.
+	// Until is when the pin drops a protected context, or zero.
 	Until time.Time   `json:"until,omitzero"`
 	Steps trail.Steps `json:"steps,omitzero"`
+	// Lost is the target that the pin dropped because the real files no longer had it.
+	Lost Target `json:"lost,omitzero"`
+	// RenamedTo is the new name that another terminal has given the context.
+	RenamedTo string `json:"renamedTo,omitempty"`
+
+	// Private marks the pin of "kcm exec" or "kcm shell", which no switch can leave.
+	Private bool `json:"private,omitempty"`
+	// An Isolated pin holds only its context, and those in Added. So does a Shrunk
+	// one, which was whole until its terminal had left it.
+	Isolated bool     `json:"isolated,omitempty"`
+	Shrunk   bool     `json:"shrunk,omitempty"`
+	Added    []string `json:"added,omitempty"`
+
+	// Before holds the earlier value of each variable that the pin has changed.
+	Before Variables `json:"before,omitempty"`
 	// Notice is for the terminal's next prompt.
 	Notice string `json:"notice,omitempty"`
+
+	// Written is the checksum of the entries as kcm last wrote them. Entries holds
+	// them if the pin has one context; a whole pin's are at [Pin.basePath].
+	Written string `json:"written,omitempty"`
+	Entries string `json:"entries,omitempty"`
+
+	unknown bool // there is no record
 }
 
-func dir() string { return filepath.Join(xdg.State(), "pins") }
+var format = stored.Format[Pin]{Version: 2}
 
-// IsOverlay goes by the path alone, so that it knows a deleted overlay too, and
-// one that was made under another XDG_STATE_HOME.
-func IsOverlay(path string) bool {
+// In version 1, a pin was a small file that went first in a list. Implicit said
+// that KUBECONFIG had been unset.
+var formatOne = stored.Format[struct {
+	Pin
+	Implicit bool `json:"implicit"`
+}]{Version: 1}
+
+// Folder is where pins are made.
+func Folder() string { return filepath.Join(xdg.State(), "pins") }
+
+// IsPin goes by the path alone, so that it knows a deleted pin too, and one that
+// was made under another XDG_STATE_HOME.
+func IsPin(path string) bool {
 	return strings.HasSuffix(filepath.ToSlash(filepath.Dir(path)), "/kcm/pins") && filepath.Ext(path) == ".yaml"
 }
 
-func recordPath(overlay string) string { return strings.TrimSuffix(overlay, ".yaml") + ".json" }
-
-// Create writes p under a new path. view is that of its files.
-func (p *Pin) Create(view index.View) error {
-	p.Version, p.Path = version, filepath.Join(dir(), fmt.Sprintf("%d-%s.yaml", p.Owner, strings.ToLower(rand.Text()[:10])))
-	if strings.ContainsRune(p.Path, os.PathListSeparator) {
-		return hint.With(fmt.Errorf("KUBECONFIG cannot name a file in %s", dir()), "set XDG_STATE_HOME to a path without %q", os.PathListSeparator)
-	}
-	if err := p.write(view, nil); err != nil {
-		return hint.With(fmt.Errorf("cannot pin this terminal: %w", err), "free some space, or set XDG_STATE_HOME to a folder that kcm can write")
-	}
-	return nil
+// NewPath returns an unused path in folder. The name starts with the owner, and
+// one owner's names sort by time.
+func NewPath(folder string, owner int) string {
+	return filepath.Join(folder, fmt.Sprintf("%d-%s.yaml", owner, newID()))
 }
 
-// Load returns the pin of an overlay. If nothing is known of it, its Version is 0
-// and it points nowhere.
-func Load(overlay string) *Pin {
-	saved, _ := os.ReadFile(recordPath(overlay))
+// ChildPath returns an unused path for a switch inside a private pin.
+// [Keeper.Close] finds it by its name.
+func (p *Pin) ChildPath() string { return p.family() + "+" + newID() + ".yaml" }
+
+// family is how the paths of a private pin and of its children start.
+func (p *Pin) family() string {
+	folder, name := filepath.Split(strings.TrimSuffix(p.Path, ".yaml"))
+	first, _, _ := strings.Cut(name, "+")
+	return folder + first
+}
+
+func newID() string {
+	return strconv.FormatInt(time.Now().UnixMicro(), 36) + strings.ToLower(rand.Text()[:4])
+}
+
+// RecordPath returns where the record of the pin at path is.
+func RecordPath(path string) string { return strings.TrimSuffix(path, ".yaml") + ".json" }
+
+// Load returns the pin at path. A deleted record is taken from [Variable]. With
+// neither, the pin points nowhere.
+func Load(path string) *Pin {
+	saved, _ := os.ReadFile(RecordPath(path))
 	for _, data := range [][]byte{saved, []byte(os.Getenv(Variable))} {
-		var p Pin
-		if json.Unmarshal(data, &p) == nil && p.Version == version && filepath.Base(p.Path) == filepath.Base(overlay) {
-			p.Path = overlay
-			return &p
+		if p := decode(data); p != nil && filepath.Base(p.Path) == filepath.Base(path) {
+			p.Path = path
+			return p
 		}
 	}
-	return &Pin{Path: overlay}
+	return &Pin{Path: path, unknown: true}
 }
 
-// SaveRecord writes what the overlay does not hold.
-func (p *Pin) SaveRecord() error {
-	p.Version = version
-	data, err := json.Marshal(p)
-	if err != nil {
-		return err
+// decode reads a record of any version, or returns nil.
+func decode(data []byte) *Pin {
+	if p, err := format.Decode(data); err == nil {
+		return &p
 	}
+	old, err := formatOne.Decode(data)
+	if err != nil {
+		return nil
+	}
+	p := &old.Pin
+	if old.Implicit {
+		p.Before = Variables{kubeconfig.Variable: nil}
+	}
+	return p
+}
+
+// SaveRecord writes what the kubeconfig does not hold.
+func (p *Pin) SaveRecord() error {
 	// A crash that loses the record takes the terminal with it.
-	return xdg.SaveCache(recordPath(p.Path), data)
+	p.unknown = false
+	return format.SaveUnflushed(RecordPath(p.Path), *p)
 }
 
-// Brief returns the value of [Variable].
-func (p *Pin) Brief() string {
-	brief := *p
-	brief.Files, brief.Steps, brief.Notice = nil, trail.Steps{}, ""
-	data, _ := json.Marshal(brief) // no field can fail
-	return string(data)
+// Copy returns an unwritten pin that is like p.
+func (p *Pin) Copy() *Pin {
+	next := *p
+	next.Steps.Namespaces, next.Before = maps.Clone(p.Steps.Namespaces), maps.Clone(p.Before)
+	next.Path, next.Notice, next.Written, next.Entries = "", "", "", ""
+	next.Shrunk, next.unknown = false, false
+	return &next
 }
 
-// Drop points p nowhere, and notes why.
-func (p *Pin) Drop(why string) {
+// Exists reports whether the pin's kubeconfig is there.
+func (p *Pin) Exists() bool {
+	_, err := os.Stat(p.Path)
+	return err == nil
+}
+
+// IsWritten is false for a pin of version 1, which works only as part of a list.
+func (p *Pin) IsWritten() bool { return p.Written != "" }
+
+// IsUnclaimed reports a pin of "kcm env" that no terminal has taken for its own.
+func (p *Pin) IsUnclaimed() bool { return p.Owner == 0 && !p.unknown && !p.Private }
+
+// IsOn reports whether any of files is among the pin's real ones.
+func (p *Pin) IsOn(files []string) bool {
+	return slices.Equal(p.Files, files) || slices.ContainsFunc(p.Files, func(a string) bool {
+		return slices.ContainsFunc(files, func(b string) bool { return kubeconfig.Target(a) == kubeconfig.Target(b) })
+	})
+}
+
+// NamespaceIn returns the namespace that the terminal last used in a context, or else usual.
+func (p *Pin) NamespaceIn(context, usual string) string {
+	if context == p.Context {
+		return p.Namespace
+	}
+	if step, ok := p.Steps.Namespaces[context]; ok {
+		return step.To
+	}
+	return usual
+}
+
+// Expired reports whether the time limit on the context is up.
+func (p *Pin) Expired() bool { return !p.Until.IsZero() && !time.Now().Before(p.Until) }
+
+// drop points p nowhere, and notes why.
+func (p *Pin) drop(why string) {
 	p.Steps.Note(trail.Step{From: p.Context}, trail.Step{})
-	p.Notice = why + ", so this terminal has no context now"
-	p.Target, p.Until = Target{}, time.Time{}
+	p.note(why + ", so this terminal has no context now")
+	p.Target, p.Lost, p.Until = Target{}, Target{}, time.Time{}
 }
+
+func (p *Pin) note(line string) { p.Notice = strings.TrimPrefix(p.Notice+"\n"+line, "\n") }

@@ -1,23 +1,18 @@
 package shell
 
 import (
-	"errors"
+	"crypto/rand"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
-
-	"kcm/internal/host/process"
-	"kcm/internal/host/xdg"
 )
 
 // A Caller is the shell function that started this process.
 type Caller struct {
-	// Name is the shell's.
-	Name string
+	*Shell
 	// PID is the main shell's. Subshell says that the call came from a copy of it.
 	PID      int
 	Subshell bool
@@ -26,98 +21,99 @@ type Caller struct {
 	// Scoped says that KUBECONFIG was set for this command alone, so that the
 	// shell cannot keep a new value.
 	Scoped bool
+	// Loading lasts from "kcm init" to the next prompt, while startup files run.
+	Loading bool
+	// PinAtStart is "kcm init --pin".
+	PinAtStart bool
+	// FromInit marks the caller of [Expected].
+	FromInit bool
 
-	nonce, reply string
+	version            int
+	nonce, reply, salt string
 }
 
 // Called returns the caller, or nil. It takes $KCM_SHELL out of the environment,
 // so that no program that kcm starts can answer in its place.
 func Called() *Caller {
-	fields := strings.SplitN(os.Getenv("KCM_SHELL"), ":", 7)
+	request := os.Getenv("KCM_SHELL")
 	_ = os.Unsetenv("KCM_SHELL") // the name is well formed
-	if len(fields) != 7 || Check(fields[0]) != nil {
+	return parseRequest(request)
+}
+
+// parseRequest reads "version=2 shell=bash ... reply=PATH". Only the path may hold a space.
+func parseRequest(request string) *Caller {
+	fields := map[string]string{}
+	if named, reply, ok := strings.Cut(request, " reply="); ok && strings.HasPrefix(request, "version=") {
+		for pair := range strings.FieldsSeq(named) {
+			name, value, _ := strings.Cut(pair, "=")
+			fields[name] = value
+		}
+		fields["reply"] = reply
+	} else if values := strings.SplitN(request, ":", 7); len(values) == 7 {
+		// Version 1 had its fields in this order, and no names.
+		for i, name := range []string{"shell", "pid", "subshell", "flags", "scoped", "nonce", "reply"} {
+			fields[name] = values[i]
+		}
+		fields["version"] = "1"
+	}
+	c := &Caller{
+		Subshell:    fields["subshell"] != "0",
+		Interactive: strings.Contains(fields["flags"], "i"),
+		Scoped:      fields["scoped"] != "0",
+		Loading:     fields["loading"] == "1",
+		PinAtStart:  fields["pin"] == "1",
+		nonce:       fields["nonce"],
+		reply:       fields["reply"],
+	}
+	c.Shell, _ = Named(fields["shell"])
+	c.PID, _ = strconv.Atoi(fields["pid"])
+	c.version, _ = strconv.Atoi(fields["version"])
+	if c.Shell == nil || c.PID == 0 || c.version == 0 {
 		return nil
 	}
-	pid, err := strconv.Atoi(fields[1])
-	if err != nil {
+	return c
+}
+
+// Expected returns the caller that the parent process will be once it has loaded the
+// script of "kcm init". Answering it now saves the first prompt a process. The result
+// is nil unless the output goes to a pipe, since a saved script is for other shells.
+func Expected(s *Shell, pinAtStart bool) *Caller {
+	if !isPipe(os.Stdout) {
 		return nil
 	}
-	return &Caller{fields[0], pid, fields[2] != "0", strings.Contains(fields[3], "i"), fields[4] != "0", fields[5], fields[6]}
+	c := &Caller{Shell: s, PID: os.Getppid(), Loading: true, PinAtStart: pinAtStart, FromInit: true}
+	// The shell cannot be asked yet. One that reads a terminal is taken for a person's.
+	if in, err := os.Stdin.Stat(); err == nil {
+		c.Interactive = in.Mode()&fs.ModeCharDevice != 0
+	}
+	c.version, c.nonce, c.salt = version, "0", strings.ToLower(rand.Text()[:10])
+	c.reply = filepath.Join(replyDir(), fmt.Sprintf("%d-%s", c.PID, c.salt))
+	return c
+}
+
+// IsOutdated reports a script of version 1, which sets only KUBECONFIG and KCM_PIN.
+func (c *Caller) IsOutdated() bool { return c.version < version }
+
+// Process returns the ID of the shell, or of the subshell, that made the call.
+func (c *Caller) Process() int {
+	if c.Subshell {
+		return os.Getppid()
+	}
+	return c.PID
 }
 
 // Piped reports a subshell that exists to feed a pipe, as in "kcm use x | cat" or
 // "$(kcm use x)". What it sets is lost when the pipe ends.
 func (c *Caller) Piped() bool {
-	out, err := os.Stdout.Stat()
-	if !c.Subshell || err != nil || out.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) == 0 {
+	if !c.Subshell || !isPipe(os.Stdout) {
 		return false
 	}
+	out, _ := os.Stdout.Stat() // isPipe has just done so
 	main, err := os.Stat(fmt.Sprintf("/proc/%d/fd/1", c.PID))
 	return err != nil || !os.SameFile(out, main)
 }
 
-// A Watch is a file and its modification time, which is zero if it is missing.
-type Watch struct {
-	Path string
-	Time time.Time
-}
-
-// Watching looks at files. Call it before reading them, so that no change can
-// fall between the two.
-func Watching(paths ...string) []Watch {
-	watches := make([]Watch, len(paths))
-	for i, path := range paths {
-		watches[i].Path = path
-		if info, err := os.Stat(path); err == nil {
-			watches[i].Time = info.ModTime()
-		}
-	}
-	return watches
-}
-
-// A Reply is the state that a shell takes on.
-type Reply struct {
-	// Kubeconfig and Pin are the values of KUBECONFIG and KCM_PIN. Empty is unset.
-	Kubeconfig, Pin string
-	Prompt          string
-	// The shell calls kcm again at Until, unless that is zero, and when one of
-	// Watches has changed.
-	Until   time.Time
-	Watches []Watch
-}
-
-// Send leaves the reply where the function will read it. A shell can compare the
-// times of two files without starting a process, so each watch gets a twin.
-func (c *Caller) Send(r Reply) error {
-	now, until := time.Now().Unix(), max(r.Until.Unix(), 0)
-	fields := []string{c.nonce, r.Kubeconfig, r.Pin, r.Prompt, strconv.FormatInt(now, 10), strconv.FormatInt(until, 10)}
-	if err := os.MkdirAll(filepath.Dir(c.reply), 0o700); err != nil {
-		return err
-	}
-	for i, w := range r.Watches {
-		twin := fmt.Sprintf("%s.%d", c.reply, i)
-		fields = append(fields, w.Path, twin)
-		if w.Time.IsZero() {
-			_ = os.Remove(twin) // at worst the hook runs too often
-		} else if err := errors.Join(os.WriteFile(twin, nil, 0o600), os.Chtimes(twin, w.Time, w.Time)); err != nil {
-			return err
-		}
-	}
-	return xdg.SaveQuickly(c.reply, []byte(strings.Join(fields, "\x00")+"\x00"))
-}
-
-// Tidy deletes the replies to shells that have ended. A shell whose reply is
-// deleted by mistake only asks again.
-func Tidy() {
-	entries, _ := os.ReadDir(replyDir())
-	for _, entry := range entries {
-		prefix, _, _ := strings.Cut(entry.Name(), "-")
-		if pid, err := strconv.Atoi(prefix); err == nil && !process.Alive(pid) {
-			// A shell on another machine or in a container may be about to read it.
-			name, _, _ := strings.Cut(entry.Name(), ".")
-			if info, err := os.Stat(filepath.Join(replyDir(), name)); err != nil || time.Since(info.ModTime()) > time.Hour {
-				_ = os.Remove(filepath.Join(replyDir(), entry.Name()))
-			}
-		}
-	}
+func isPipe(f *os.File) bool {
+	info, err := f.Stat()
+	return err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0
 }

@@ -2,17 +2,14 @@
 //
 // A program cannot change its shell's variables, so the script wraps kcm in a
 // function. That names a file in $KCM_SHELL, and afterwards reads from it, as data,
-// what to set. Nothing that kcm prints at run time is evaluated.
+// what to set. Nothing that the function gets from kcm is evaluated.
 package shell
 
 import (
 	"embed"
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
-	"slices"
+	"strconv"
 	"strings"
 
 	"kcm/internal/host/xdg"
@@ -23,76 +20,120 @@ import (
 //go:embed scripts
 var scripts embed.FS
 
-// Names are the shells that kcm supports.
-var Names = []string{"bash", "zsh", "fish"}
+// A Shell is all that differs between the shells, besides their scripts. Those are
+// scripts/{init,complete,alias,enter}.NAME.
+type Shell struct {
+	Name string
+	// quote makes text one word of a command.
+	quote func(string) string
+	// set and unset are formats of the commands that change a variable.
+	set, unset string
+	// inPrompt escapes text for a prompt. invisible is a format that marks an escape
+	// sequence there as having no width.
+	inPrompt  *strings.Replacer
+	invisible string
+	// enter is for [Enter].
+	enter enterFunc
+}
 
-// Check fails for a shell that is not among [Names].
-func Check(name string) error {
-	if !slices.Contains(Names, name) {
-		return hint.With(fmt.Errorf("kcm has no script for the shell %q", name), "use one of %s", strings.Join(Names, ", "))
+// Plain stands for a terminal with no shell in between.
+var Plain = &Shell{inPrompt: strings.NewReplacer(), invisible: "%s"}
+
+// shells is the table of the shells that kcm supports.
+var shells = []*Shell{
+	{
+		Name: "bash", quote: text.Word, set: "export %s=%s", unset: "unset %s",
+		inPrompt: strings.NewReplacer(), invisible: "\x01%s\x02", enter: enterBash,
+	},
+	{
+		Name: "zsh", quote: text.Word, set: "export %s=%s", unset: "unset %s",
+		inPrompt: strings.NewReplacer("%", "%%"), invisible: "%%{%s%%}", enter: enterZsh,
+	},
+	{
+		Name: "fish", quote: quoteForFish, set: "set -gx %s %s", unset: "set -e %s; or true",
+		inPrompt: strings.NewReplacer(), invisible: "%s", enter: enterFish,
+	},
+}
+
+func quoteForFish(s string) string {
+	return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(s) + "'"
+}
+
+// Names returns the names of the shells.
+func Names() []string {
+	var names []string
+	for _, s := range shells {
+		names = append(names, s.Name)
 	}
-	return nil
+	return names
+}
+
+// Named returns a shell of the table.
+func Named(name string) (*Shell, error) {
+	for _, s := range shells {
+		if s.Name == name {
+			return s, nil
+		}
+	}
+	return nil, hint.With(fmt.Errorf("kcm has no script for the shell %q", name), "use one of %s", strings.Join(Names(), ", "))
 }
 
 func replyDir() string { return filepath.Join(xdg.State(), "shells") }
 
-// Init returns the start-up script. program is how to run kcm, and aliases are the
-// other names that it is linked under.
-func Init(name, program string, aliases []string) string {
-	var b strings.Builder
-	b.WriteString(script("init", name, program))
-	b.WriteString(Completion(name, program))
-	for _, alias := range aliases {
-		b.WriteString(strings.ReplaceAll(script("alias", name, program), "__NAME__", alias))
+// InitOptions adjust the startup script.
+type InitOptions struct {
+	// Program is how to run kcm, and Aliases are the other names that it is linked under.
+	Program string
+	Aliases []string
+	// Pin pins the terminal at its start.
+	Pin bool
+	// Answered, if set, is a caller whose first reply is waiting for the script.
+	Answered *Caller
+}
+
+// Init returns the startup script.
+func (s *Shell) Init(o InitOptions) string {
+	first, pin := &Caller{}, "0"
+	if o.Answered != nil {
+		first = o.Answered
 	}
-	return b.String()
+	if o.Pin {
+		pin = "1"
+	}
+	script := s.script("init", "__PROGRAM__", s.quote(o.Program), "__REPLIES__", s.quote(replyDir()), "__PIN__", pin,
+		"__FIRST_PID__", strconv.Itoa(first.PID), "__FIRST_SALT__", s.quote(first.salt))
+	script += s.Completion(o.Program)
+	for _, alias := range o.Aliases {
+		script += s.script("alias", "__NAME__", alias)
+	}
+	return script
 }
 
 // Completion returns the script that completes kcm's command line.
-func Completion(name, program string) string { return script("complete", name, program) }
-
-// Enter makes cmd, if it is one of the shells, go back to the private kubeconfig once
-// it has read the user's start-up files. It may leave a file in dir.
-func Enter(cmd *exec.Cmd, dir string) error {
-	name := filepath.Base(cmd.Path)
-	if Check(name) != nil || runtime.GOOS == "windows" {
-		return nil
-	}
-	code := script("enter", name, "")
-	switch name {
-	case "bash":
-		cmd.Args = append(cmd.Args, "--rcfile", filepath.Join(dir, "bashrc"))
-		return os.WriteFile(filepath.Join(dir, "bashrc"), []byte(code), 0o600)
-	case "zsh":
-		cmd.Env = append(cmd.Env, "__kcm_zdotdir="+os.Getenv("ZDOTDIR"), "ZDOTDIR="+dir)
-		return os.WriteFile(filepath.Join(dir, ".zshenv"), []byte(code), 0o600)
-	}
-	cmd.Args = append(cmd.Args, "--init-command", code)
-	return nil
+func (s *Shell) Completion(program string) string {
+	return s.script("complete", "__PROGRAM__", s.quote(program))
 }
 
-func script(kind, name, program string) string {
-	data, _ := scripts.ReadFile("scripts/" + kind + "." + name) // Check has vouched for the name
-	quote := text.Word
-	if name == "fish" {
-		quote = func(s string) string { return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(s) + "'" }
-	}
-	return strings.NewReplacer("__PROGRAM__", quote(program), "__REPLIES__", quote(replyDir())).Replace(string(data))
+// script returns one of the shell's scripts, given pairs of a placeholder and its value.
+func (s *Shell) script(kind string, values ...string) string {
+	data, _ := scripts.ReadFile("scripts/" + kind + "." + s.Name) // a test checks that each shell has each script
+	return strings.NewReplacer(values...).Replace(string(data))
 }
 
-// Prompt returns text as a part of the shell's prompt, where it stays text. An
-// empty name stands for a plain terminal.
-func Prompt(name, s string, red bool) string {
-	const on, off = "\x1b[1;31m", "\x1b[0m"
-	before, after := on, off
-	switch name {
-	case "bash":
-		before, after = "\x01"+on+"\x02", "\x01"+off+"\x02"
-	case "zsh":
-		s, before, after = strings.ReplaceAll(s, "%", "%%"), "%{"+on+"%}", "%{"+off+"%}"
+// Assign returns the command that sets a variable, or unsets it if value is nil.
+func (s *Shell) Assign(name string, value *string) string {
+	if value == nil {
+		return fmt.Sprintf(s.unset, name)
 	}
-	if !red {
-		return s
+	return fmt.Sprintf(s.set, name, s.quote(*value))
+}
+
+// Prompt returns text as a part of the shell's prompt, where it stays text. color
+// is the parameter of an SGR escape sequence, or empty.
+func (s *Shell) Prompt(text, color string) string {
+	text = s.inPrompt.Replace(text)
+	if color == "" {
+		return text
 	}
-	return before + s + after
+	return fmt.Sprintf(s.invisible, "\x1b["+color+"m") + text + fmt.Sprintf(s.invisible, "\x1b[0m")
 }

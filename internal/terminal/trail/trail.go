@@ -2,18 +2,18 @@
 package trail
 
 import (
-	"encoding/json"
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"kcm/internal/host/stored"
 	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
 )
 
 const (
-	version    = 1
 	maxRecent  = 20
 	maxTracked = 50
 )
@@ -44,13 +44,20 @@ func (s *Steps) Note(context, namespace Step) {
 	if context.From != context.To {
 		s.Context = context
 	}
-	if namespace.From == namespace.To {
+	s.NoteNamespace(context.To, namespace)
+}
+
+// NoteNamespace records a change of namespace in a context.
+func (s *Steps) NoteNamespace(context string, step Step) {
+	// The default one is named, so that "-" can lead back to it.
+	step = Step{From: cmp.Or(step.From, "default"), To: cmp.Or(step.To, "default")}
+	if step.From == step.To {
 		return
 	}
 	if s.Namespaces == nil || len(s.Namespaces) >= maxTracked {
 		s.Namespaces = map[string]Step{}
 	}
-	s.Namespaces[context.To] = namespace
+	s.Namespaces[context] = step
 }
 
 // Rename follows contexts to their new names.
@@ -70,7 +77,6 @@ func (s *Steps) Rename(renamed map[string]string) {
 
 // A Trail belongs to one list of kubeconfig files.
 type Trail struct {
-	Version int `json:"version"`
 	// Steps are those made in the files. A pinned terminal has its own.
 	Steps Steps `json:"steps"`
 	// Recent holds contexts from every terminal, the latest first.
@@ -79,13 +85,14 @@ type Trail struct {
 	path string
 }
 
+var format = stored.Format[Trail]{Version: 1}
+
 // Load returns an empty trail if there is none that can be read.
 func Load(paths []string) *Trail {
-	t := &Trail{path: filepath.Join(xdg.State(), "recent", kubeconfig.Hash([]byte(strings.Join(paths, "\n")))+".json")}
-	if data, err := os.ReadFile(t.path); err != nil || json.Unmarshal(data, t) != nil || t.Version != version {
-		return &Trail{Version: version, path: t.path}
-	}
-	return t
+	path := filepath.Join(xdg.State(), "recent", kubeconfig.Hash([]byte(strings.Join(paths, "\n")))+".json")
+	t, _ := format.Read(path)
+	t.path = path
+	return &t
 }
 
 // Visit puts a context first among the recent ones.
@@ -99,11 +106,8 @@ func (t *Trail) Visit(name string) {
 // Save writes the trail. If it cannot, it removes the old one, which would send
 // "-" to the wrong place.
 func (t *Trail) Save() {
-	data, err := json.Marshal(t)
+	data, err := format.Encode(*t)
 	if err != nil || xdg.SaveQuickly(t.path, data) != nil {
-		t.Forget()
+		_ = os.Remove(t.path)
 	}
 }
-
-// Forget removes the trail.
-func (t *Trail) Forget() { _ = os.Remove(t.path) }

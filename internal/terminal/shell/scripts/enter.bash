@@ -2,4 +2,4 @@
 # shellcheck shell=bash source=/dev/null
 
 if [[ -f ~/.bashrc ]]; then . ~/.bashrc; fi
-export KUBECONFIG=${KCM_PRIVATE%%:*} KUBE_CONFIG_PATH=${KCM_PRIVATE%%:*}
+export KUBECONFIG=__PIN__ KUBE_CONFIG_PATH=__PIN__

@@ -5,7 +5,7 @@ unset __kcm_zdotdir
 if [[ -f ${ZDOTDIR:-$HOME}/.zshenv ]]; then source "${ZDOTDIR:-$HOME}/.zshenv"; fi
 
 function __kcm_enter {
-  export KUBECONFIG=${KCM_PRIVATE%%:*} KUBE_CONFIG_PATH=${KCM_PRIVATE%%:*}
+  export KUBECONFIG=__PIN__ KUBE_CONFIG_PATH=__PIN__
   precmd_functions=(${precmd_functions:#__kcm_enter})
 }
 __kcm_enter

@@ -149,7 +149,7 @@ func TestRemovingASyncedContextOffersToExcludeIt(t *testing.T) {
 	s := m.open()
 	s.run("kcm sync eks --save work", 0, "1 added")
 	s.begin("kcm rm 'api*'")
-	s.await(`will return.*\[y/N\] `)
+	s.await(`adds them again.*\[y/N\] `)
 	s.term.Type("y\r")
 	s.end(0)
 	s.run("kcm sync", 0, "nothing written")

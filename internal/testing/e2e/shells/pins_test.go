@@ -68,7 +68,7 @@ func TestWhatAnotherToolAddsReachesTheMainFile(t *testing.T) {
 	inEachShell(t, func(m machine) {
 		s := m.open()
 		s.run("kcm use staging", 0)
-		s.run("kubectl config set-cluster new --server https://new.invalid && kubectl config set-context new --cluster new", 0, "moved to ~/.kube/config")
+		s.run("kubectl config set-cluster new --server https://new.invalid && kubectl config set-context new --cluster new", 0, "saved in ~/.kube/config")
 		if c := m.config(); c.Contexts["new"] == nil || c.Clusters["new"] == nil || c.CurrentContext != "dev" {
 			m.t.Fatalf("the file is:\n%s", m.Read(m.t, m.Kubeconfig))
 		}
@@ -88,7 +88,7 @@ func TestWhatAnotherToolAddsReachesTheMainFile(t *testing.T) {
 func TestWhatAClosedTerminalLeftIsCollectedByAnother(t *testing.T) {
 	inEachShell(t, func(m machine) {
 		m.Must(m.t, m.name, "-c", m.load+"\nkcm use staging; kubectl config set-context left --cluster prod")
-		if m.Must(m.t, "kcm", "ls"); m.config().Contexts["left"] == nil {
+		if m.Must(m.t, "kcm", "rename", "dev", "test"); m.config().Contexts["left"] == nil {
 			m.t.Errorf("the file is:\n%s", m.Read(m.t, m.Kubeconfig))
 		}
 	})

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"kcm/internal/terminal"
+	"kcm/internal/terminal/pin"
+	"kcm/internal/terminal/shell"
+	"kcm/internal/text/hint"
+)
+
+func envCommand() *cli.Command {
+	return &cli.Command{
+		Name: "env", Usage: "print the variables that put a folder or a job on a context", ArgsUsage: "CONTEXT",
+		Description: `It makes a pin and prints the commands that set its variables, for direnv, mise, a
+			Makefile or CI. Your kubeconfig stays as it is. If it fails, it prints commands that
+			leave no context, since "eval" would otherwise go on with the one before.`,
+		UsageText: "eval \"$(kcm env dev -n shop)\"\nkcm env dev --shell fish | source\nkcm env dev -o dotenv",
+		Flags: append(pinFlags(), isolateFlag(), yesFlag(), outputFlag("json", "dotenv"),
+			&cli.StringFlag{Name: "shell", Usage: "`" + shellNames() + "` write commands for this shell; those for bash suit any POSIX shell"}),
+		Action: action(runEnv),
+	}
+}
+
+func runEnv(c *invocation) error {
+	dialect, err := shell.Named(cmp.Or(c.String("shell"), "bash"))
+	if err != nil {
+		return usage(err)
+	}
+	variables, err := detach(c)
+	if err != nil && wantsJSON(c) {
+		return err
+	} else if err != nil {
+		variables = nowhere(c)
+	}
+	return errors.Join(err, printVariables(c, dialect, variables))
+}
+
+func detach(c *invocation) (pin.Variables, error) {
+	options, err := pinOptions(c)
+	if err != nil {
+		return nil, err
+	}
+	t := c.openForReading()
+	names, err := expandAliases(t, []string{c.Args().First()})
+	if err != nil {
+		return nil, err
+	}
+	approved, err := t.Approve(consent(c.Context, c), names...)
+	if err != nil {
+		return nil, err
+	}
+	return t.Detach(approved[0], options)
+}
+
+// nowhere returns the variables of a pin with no context.
+func nowhere(c *invocation) pin.Variables {
+	variables, err := c.openForReading().Detach(terminal.Destination{}, terminal.PinOptions{})
+	if err != nil {
+		return pin.Nowhere()
+	}
+	return variables
+}
+
+func printVariables(c *invocation, dialect *shell.Shell, variables pin.Variables) error {
+	if wantsJSON(c) {
+		return printJSON(variables)
+	}
+	var lines strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		value := variables[name]
+		switch {
+		case c.String("output") != "dotenv":
+			lines.WriteString(dialect.Assign(name, value) + "\n")
+		case name == pin.Variable || value == nil:
+			// The form has no quotes for the record's copy, and no way to unset.
+			lines.WriteString(name + "=\n")
+		case strings.ContainsAny(*value, "\r\n"):
+			return hint.With(errors.New("the value of "+name+" has a line break, which dotenv cannot hold"), "use -o json")
+		default:
+			lines.WriteString(name + "=" + *value + "\n")
+		}
+	}
+	return print(lines.String())
+}
