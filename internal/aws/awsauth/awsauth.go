@@ -67,6 +67,12 @@ func (l *Loader) Profile(ctx context.Context, name string) (*Identity, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.broken == nil {
+		s.broken = s.catalogue.checkSession(s.profile.Profile)
+	}
+	if name != "" && s.broken != nil {
+		return nil, s.broken
+	}
 	c := chain{ctx, l, id.Config, s}
 	var src *source
 	if name == "" {

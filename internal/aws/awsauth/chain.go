@@ -226,10 +226,10 @@ func (c chain) inContainer() bool {
 func (c chain) sso(name string) (*source, error) {
 	keys := c.catalogue.profiles[name]
 	if keys.has("sso_session") {
-		shared := c.catalogue.sessions[keys["sso_session"]]
-		if shared == nil {
-			return nil, misconfigured(name, "its sso_session %q does not exist", keys["sso_session"])
+		if err := c.catalogue.checkSession(name); err != nil {
+			return nil, err
 		}
+		shared := c.catalogue.sessions[keys["sso_session"]]
 		for _, key := range slices.Sorted(maps.Keys(shared)) {
 			if keys.has(key) && keys[key] != shared[key] {
 				return nil, misconfigured(name, "its %s differs from that of its sso_session", key)

@@ -23,6 +23,8 @@ type setUp struct {
 	machine
 	dice  *rand.Rand
 	flags []string
+	// faultless keeps out what spoils the files as a whole, which kcm forgives to exported keys.
+	faultless bool
 	// log describes it, for a failure's message.
 	log strings.Builder
 }
@@ -46,6 +48,7 @@ func newSetUp(m machine) *setUp {
 func pick[T any](s *setUp, choices []T) T       { return choices[s.dice.IntN(len(choices))] }
 func (s *setUp) oneOf(choices ...string) string { return pick(s, choices) }
 func (s *setUp) chance(percent int) bool        { return s.dice.IntN(100) < percent }
+func (s *setUp) fault(percent int) bool         { return s.chance(percent) && !s.faultless }
 
 func (s *setUp) write(name, content string) string {
 	fmt.Fprintf(&s.log, "-- %s --\n%s\n", name, content)
@@ -147,7 +150,11 @@ func (s *setUp) profile(id string, names []string) (settings []setting) {
 	role := []setting{{"sso_account_id", account}, {"sso_role_name", s.oneOf("Admin", "Viewer")}}
 	if s.chance(30) {
 		if s.chance(70) {
-			add(100, setting{"sso_session", s.oneOf("corp", "corp", "Acme Co", "Acme Co", "gone")})
+			session := s.oneOf("corp", "Acme Co")
+			if s.fault(10) {
+				session = "gone"
+			}
+			add(100, setting{"sso_session", session})
 			add(15, setting{"sso_region", s.oneOf(standin.DefaultRegion, "eu-west-1")})
 		} else {
 			add(100, portal...)
@@ -186,7 +193,7 @@ func (s *setUp) quoted(kind, name string) string {
 		return name
 	}
 	bare := strings.ReplaceAll(name, " ", `\ `)
-	if s.chance(5) {
+	if s.fault(5) {
 		return s.oneOf(kind+" "+name, " "+kind+" "+bare, name) // Some of these name nothing.
 	}
 	return kind + s.oneOf(" ", " ", "  ", "\t") + s.oneOf(bare, bare, "'"+name+"'", `"`+name+`"`, bare+" ")
@@ -196,7 +203,8 @@ func (s *setUp) quoted(kind, name string) string {
 func (s *setUp) generate() {
 	names := []string{"default", "work", "Team One"}
 	var config, credentials []string
-	chosen, bundle := pick(s, names), s.generateTLS()
+	s.faultless = s.generateVariables(pick(s, names))
+	bundle := s.generateTLS()
 	for i, name := range names {
 		id := fmt.Sprint("p", i)
 		inConfig, inCredentials := append(s.profile(id, names), bundle...), []setting(nil)
@@ -220,8 +228,7 @@ func (s *setUp) generate() {
 	s.logIn(pick(s, lives))
 	s.consoleLogIn(s.timeIn(pick(s, lives)))
 
-	exported := s.generateVariables(chosen)
-	if !exported && s.chance(8) {
+	if s.fault(8) {
 		config = append(config, s.oneOf("stray words\n", config[0], s.section(`profile "work"  `, s.keys("later")), "[a]\nk = 1\nK = 2\n"))
 	}
 	s.place("AWS_CONFIG_FILE", "config", config)
