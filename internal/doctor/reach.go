@@ -55,7 +55,10 @@ func (r *reacher) reach(c *api.Context) Connection {
 		return r.try(route{c.Cluster, c.AuthInfo}, r.connections)
 	}
 	anonymous := r.try(route{cluster: c.Cluster}, r.connections)
-	if anonymous.Status != Unauthorised {
+	// A tunnel is a proxy that the credential plugin starts.
+	cluster := r.config.Clusters[c.Cluster]
+	mayNeedTunnel := anonymous.Status == Unreachable && cluster.ProxyURL != "" && r.ctx.Err() == nil
+	if anonymous.Status != Unauthorised && !mayNeedTunnel {
 		return anonymous
 	}
 	return r.try(route{c.Cluster, c.AuthInfo}, r.plugins)

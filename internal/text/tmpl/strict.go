@@ -1,6 +1,7 @@
 package tmpl
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"text/template"
@@ -23,6 +24,9 @@ func ParseStrict[T any](text string) (func(T) (string, error), error) { return p
 func requireValues(t *template.Template) (*template.Template, error) {
 	var source strings.Builder
 	for _, node := range t.Root.Nodes {
+		if node.Type() == tree.NodeText && strings.Contains(node.String(), "{") {
+			return nil, errors.New("it mixes {field} with {{.Field}}")
+		}
 		if action, ok := node.(*tree.ActionNode); ok && len(action.Pipe.Decl) == 0 {
 			fmt.Fprintf(&source, "{{%s | print | required %q}}", action.Pipe, action.Pipe.String())
 		} else {
