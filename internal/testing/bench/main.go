@@ -60,7 +60,7 @@ func main() {
 func (b *bench) run(chosen []string) (err error) {
 	for _, name := range chosen {
 		if !slices.ContainsFunc(sections, func(s section) bool { return s.name == name }) {
-			return fmt.Errorf("there is no section %q; choose from switch, shell, picker, token and sync", name)
+			return fmt.Errorf("there is no section %q; choose from switch, shell, picker, token, sync and limit", name)
 		}
 	}
 	if b.dir, err = os.MkdirTemp("", "kcm-bench-"); err != nil {
