@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	"golang.org/x/sync/errgroup"
@@ -44,6 +45,8 @@ type run struct {
 	occupied map[string]bool
 	watch    *regionWatch
 
+	// started is set by the first search.
+	started  atomic.Bool
 	searches errgroup.Group
 	calls    *semaphore.Weighted
 

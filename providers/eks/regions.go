@@ -29,7 +29,7 @@ func (r *run) regions(ctx context.Context, t target) ([]region, error) {
 	named := len(names) > 0
 	switch {
 	case named:
-	case t.client.Options().EndpointOptions.UseFIPSEndpoint == aws.FIPSEndpointStateEnabled:
+	case t.usesFIPS():
 		names = fipsRegions(awsauth.PartitionOf(t.id.Config.Region))
 	default:
 		names = enabledRegions(ctx, t.id)
@@ -55,6 +55,10 @@ func (r *run) regions(ctx context.Context, t target) ([]region, error) {
 func (p *Provider) excludes(region string) bool {
 	matches, _ := compile("--exclude-region", p.ExcludeRegions) // Validate has compiled them.
 	return len(p.ExcludeRegions) > 0 && matches(region)
+}
+
+func (t target) usesFIPS() bool {
+	return t.client.Options().EndpointOptions.UseFIPSEndpoint == aws.FIPSEndpointStateEnabled
 }
 
 // fipsRegions returns where EKS has a FIPS endpoint. No account can turn these off.

@@ -27,8 +27,8 @@ func silentFleet(t *testing.T, region string) *testenv.Env {
 	return env
 }
 
-// silence syncs, and checks that the silent region was tried or not, and gave one line.
-func silence(t *testing.T, env *testenv.Env, p eks.Provider, tried bool, phrase string) outcome {
+// silence syncs, and checks that the silent region was tried so often, and gave one line.
+func silence(t *testing.T, env *testenv.Env, p eks.Provider, tries int, phrase string) outcome {
 	t.Helper()
 	env.AWS.ResetCalls()
 	o := discover(t, p)
@@ -39,10 +39,8 @@ func silence(t *testing.T, env *testenv.Env, p eks.Provider, tried bool, phrase 
 	if len(lines) != 1 || !strings.Contains(lines[0], phrase) {
 		t.Errorf("want one line with %q, got %q", phrase, lines)
 	}
-	// net/http repeats a request that fails on a connection it had used before, so
-	// one call can arrive several times. TestOneCallFindsOutForAll counts calls.
-	if calls := env.AWS.Calls("Silent"); calls > 0 != tried {
-		t.Errorf("the region got %d requests", calls)
+	if calls := env.AWS.Calls("Silent"); calls != tries {
+		t.Errorf("the region got %d requests, want %d", calls, tries)
 	}
 	return o
 }
@@ -50,26 +48,26 @@ func silence(t *testing.T, env *testenv.Env, p eks.Provider, tried bool, phrase 
 func TestASilentRegionIsLeftOutForADay(t *testing.T) {
 	env := silentFleet(t, "me-south-1")
 	p := eks.Provider{SSOSession: standin.FleetSession}
-	silence(t, env, p, true, "did not search me-south-1, which gave no answer and may not be enabled")
-	if o := silence(t, env, p, false, "me-south-1, which gave no answer within the last day"); o.whole != 170 || len(o.failed) != 0 {
+	silence(t, env, p, 1, "did not search me-south-1, which gave no answer and may not be enabled")
+	if o := silence(t, env, p, 0, "me-south-1, which gave no answer within the last day"); o.whole != 170 || len(o.failed) != 0 {
 		t.Errorf("%d scopes were listed, and %d failed", o.whole, len(o.failed))
 	}
 
 	named := p
 	named.Regions = []string{"me-south-1", "us-east-1"}
-	silence(t, env, named, true, "me-south-1: the region does not answer, in 10 accounts")
+	silence(t, env, named, 1, "me-south-1: the region does not answer, in 10 accounts")
 	known := p
 	known.Known = []merge.Context{{Provider: "eks", ID: "arn:aws:eks:me-south-1:" + account + ":cluster/a"}}
-	if o := silence(t, env, known, true, "does not answer"); o.byScope[account+"/me-south-1"].Complete {
+	if o := silence(t, env, known, 1, "does not answer"); o.byScope[account+"/me-south-1"].Complete {
 		t.Error("a silent region could be pruned")
 	}
 
 	const file = ".cache/kcm/silent-regions.json"
 	yesterday := time.Now().Add(-25 * time.Hour).Format(time.RFC3339)
 	env.Write(t, file, regexp.MustCompile(`"me-south-1":"[^"]*"`).ReplaceAllString(env.Read(t, file), `"me-south-1":"`+yesterday+`"`))
-	silence(t, env, p, true, "may not be enabled")
+	silence(t, env, p, 1, "may not be enabled")
 	env.Write(t, file, `{"version":1,"since":`)
-	silence(t, env, p, true, "may not be enabled")
+	silence(t, env, p, 1, "may not be enabled")
 
 	env.AWS.Silence("", 0)
 	discover(t, named)
@@ -80,8 +78,8 @@ func TestASilentRegionIsLeftOutForADay(t *testing.T) {
 
 func TestBeingOfflineIsNotRemembered(t *testing.T) {
 	env := silentFleet(t, "eu-west-1")
-	silence(t, env, eks.Provider{Regions: []string{"eu-west-1"}}, true, account+"/eu-west-1: the region does not answer")
-	silence(t, env, eks.Provider{}, true, "does not answer")
+	silence(t, env, eks.Provider{Regions: []string{"eu-west-1"}}, 1, account+"/eu-west-1: the region does not answer")
+	silence(t, env, eks.Provider{}, 1, "does not answer")
 }
 
 func TestExcludedRegionsAreNotSearched(t *testing.T) {

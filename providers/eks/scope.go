@@ -25,9 +25,9 @@ type scope struct {
 	place eksentry.ARN
 }
 
-func (r *run) scope(t target, in region) scope {
+func (r *run) scope(t target, region string) scope {
 	partition := awsauth.PartitionOf(t.id.Config.Region).ID
-	return scope{r, t.client, t.access, eksentry.ARN{Partition: partition, Region: in.name, Account: t.account}}
+	return scope{r, t.client, t.access, eksentry.ARN{Partition: partition, Region: region, Account: t.account}}
 }
 
 // call makes a call to the scope's region, when there is room for it.

@@ -31,6 +31,8 @@ func (r *run) search(ctx context.Context, targets ...target) {
 		targets[i].access.SameAs = r.catalogue.SameAs(t.access, t.account)
 		targets[i].client = eks.NewFromConfig(t.id.Config)
 	}
+	begun, wait := r.headStart(ctx, targets)
+	defer wait()
 	regions, err := r.regions(ctx, targets[0])
 	if err != nil {
 		r.report(merge.Listing{Scope: t.account, Err: err})
@@ -41,7 +43,12 @@ func (r *run) search(ctx context.Context, targets ...target) {
 	var closed []merge.Listing
 	open := false
 	each(regions, len(regions), func(_ int, in region) {
-		l := r.listThrough(ctx, targets, in)
+		var l merge.Listing
+		if result, ok := begun[in.name]; ok {
+			l = result()
+		} else {
+			l = r.listThrough(ctx, targets, in.name)
+		}
 		refused := awsauth.Denied(l.Err) || awsauth.Unrecognised(l.Err)
 		switch {
 		case l.Err == nil:
@@ -94,4 +101,23 @@ func (r *run) explain(t target, in region, err error) error {
 		return fmt.Errorf("profile %q: %w", t.access.Profile, err)
 	}
 	return err
+}
+
+// headStart lets the run's first search list the regions that no account can turn
+// off while it is still asking for the others. Every other search waits for the
+// first answer of a region, and so finds it there already.
+func (r *run) headStart(ctx context.Context, targets []target) (begun map[string]func() merge.Listing, wait func()) {
+	var lists sync.WaitGroup
+	if len(r.Regions)+len(r.Names) > 0 || targets[0].usesFIPS() || r.started.Swap(true) {
+		return nil, lists.Wait
+	}
+	begun = map[string]func() merge.Listing{}
+	for _, name := range awsauth.PartitionOf(targets[0].id.Config.Region).Regions {
+		if !r.excludes(name) && !r.watch.wasSilent(name) {
+			result := sync.OnceValue(func() merge.Listing { return r.listThrough(ctx, targets, name) })
+			begun[name] = result
+			lists.Go(func() { result() })
+		}
+	}
+	return begun, lists.Wait
 }

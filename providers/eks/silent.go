@@ -74,11 +74,16 @@ func newRegionWatch() *regionWatch {
 	return &regionWatch{remembered: remembered, probes: map[string]*probe{}, skipped: map[string]bool{}}
 }
 
+func (w *regionWatch) wasSilent(region string) bool {
+	_, silent := w.remembered.Since[region]
+	return silent
+}
+
 // skips reports whether a region was silent lately, and notes that it is left out.
 func (w *regionWatch) skips(region string) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if _, silent := w.remembered.Since[region]; silent {
+	if w.wasSilent(region) {
 		w.skipped[region] = true
 	}
 	return w.skipped[region]

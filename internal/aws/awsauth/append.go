@@ -42,7 +42,7 @@ func AppendSection(configFile, kind, name string, settings ...Setting) error {
 			lines = append(lines, s.Key+" = "+s.Value)
 		}
 	}
-	err := appendLines(configFile, lines, func(content []byte) bool { return hasSection(content, kind, name) })
+	err := appendLines(configFile, lines, func(content []byte) error { return checkAbsent(content, kind, name) })
 	if err == nil {
 		return nil
 	}
@@ -50,7 +50,7 @@ func AppendSection(configFile, kind, name string, settings ...Setting) error {
 	if errors.Is(err, ErrSectionExists) {
 		return hint.With(err, "choose another name, or edit that section")
 	}
-	return hint.With(err, "check the file's permissions, and the free space")
+	return hint.With(err, "check the file's content and permissions, and the free space")
 }
 
 func checkSectionName(kind, name string) error {
@@ -60,8 +60,9 @@ func checkSectionName(kind, name string) error {
 	return nil
 }
 
-// appendLines adds lines after a blank one, with the line ends that the file has.
-func appendLines(path string, lines []string, exists func(content []byte) bool) error {
+// appendLines adds lines after a blank one, with the line ends that the file has,
+// if check accepts the content.
+func appendLines(path string, lines []string, check func(content []byte) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
@@ -79,11 +80,8 @@ func appendLines(path string, lines []string, exists func(content []byte) bool) 
 	if err != nil {
 		return err
 	}
-	if exists(content) {
-		return ErrSectionExists
-	}
-	if bytes.IndexByte(content, 0) >= 0 {
-		return errors.New("it is not in UTF-8")
+	if err := check(content); err != nil {
+		return err
 	}
 	lineEnd := "\n"
 	if bytes.Contains(content, []byte("\r\n")) {
@@ -104,21 +102,14 @@ func appendLines(path string, lines []string, exists func(content []byte) bool) 
 	return f.Sync()
 }
 
-// hasSection reports whether a config file has the heading, however it is quoted.
-func hasSection(content []byte, kind, name string) bool {
-	for line := range strings.Lines(strings.TrimPrefix(string(content), "\ufeff")) {
-		line, opened := strings.CutPrefix(strings.TrimSpace(line), "[")
-		heading, _, closed := strings.Cut(line, "]")
-		if !opened || !closed {
-			continue
-		}
-		if heading == "default" {
-			heading = "profile default"
-		}
-		rest, ofKind := strings.CutPrefix(strings.TrimSpace(heading), kind)
-		if ofKind && strings.Trim(rest, " \t'\"") == name {
-			return true
-		}
+// checkAbsent fails if a config file has the section, however its name is quoted.
+func checkAbsent(content []byte, kind, name string) error {
+	sections, err := parseINI(string(content))
+	if err != nil {
+		return err
 	}
-	return false
+	if named(sections, kind)[name] != nil {
+		return ErrSectionExists
+	}
+	return nil
 }

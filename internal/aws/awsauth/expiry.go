@@ -3,6 +3,7 @@ package awsauth
 import (
 	"cmp"
 	"context"
+	"os"
 	"time"
 
 	"k8s.io/client-go/tools/clientcmd/api"
@@ -30,7 +31,7 @@ func (l LoginState) Expired() bool { return !l.Renewable && !time.Now().Before(l
 // LoginOf returns the state of the login behind a kubeconfig's user entry. It is
 // false if the entry does not rest on Identity Center, or if the files do not
 // tell. It makes no call and runs no program.
-func LoginOf(ctx context.Context, user *api.AuthInfo) (LoginState, bool) {
+func LoginOf(_ context.Context, user *api.AuthInfo) (LoginState, bool) {
 	signer, ok := eksentry.SignerOf(user)
 	if !ok {
 		return LoginState{}, false
@@ -39,15 +40,18 @@ func LoginOf(ctx context.Context, user *api.AuthInfo) (LoginState, bool) {
 		session := Session{Name: signer.SSOSession}
 		return session.state(signer.ConfigFile), true
 	}
-	configFile, _ := Files()
-	profile := cmp.Or(signer.Profile, eksentry.AmbientProfile())
-	if profile == "" || cmp.Or(signer.ConfigFile, configFile) != configFile {
+	if signer.Profile == "" && os.Getenv("AWS_ACCESS_KEY_ID") != "" {
 		return LoginState{}, false
 	}
-	var loader Loader
-	defer loader.Close()
-	session, err := loader.SessionOf(ctx, profile)
+	configFile, credentialsFile := Files()
+	catalogue, err := readCatalogue(cmp.Or(signer.ConfigFile, configFile), cmp.Or(signer.CredentialsFile, credentialsFile))
 	if err != nil {
+		return LoginState{}, false
+	}
+	profile := catalogue.origin(cmp.Or(signer.Profile, eksentry.AmbientProfile(), "default"))
+	keys := catalogue.profiles[profile]
+	session := Session{Name: keys["sso_session"], StartURL: keys["sso_start_url"], profile: profile}
+	if !keys.has("sso_account_id") || session.Name+session.StartURL == "" {
 		return LoginState{}, false
 	}
 	return session.state(signer.ConfigFile), true

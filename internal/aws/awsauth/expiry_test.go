@@ -44,6 +44,12 @@ func TestLoginOfNeedsNoCall(t *testing.T) {
 	fails(t, env, &awsauth.Loader{}, "sso", "has expired")
 	check(true, -time.Hour)
 
+	elsewhere := runs("aws eks get-token --cluster-name a --profile far")
+	file := env.Write(t, "other", "[profile far]\nrole_arn = r\nsource_profile = old\n[profile old]\nsso_start_url = u\nsso_account_id = 1\n")
+	elsewhere.Exec.Env = []api.ExecEnvVar{{Name: "AWS_CONFIG_FILE", Value: file}}
+	if login, _ := awsauth.LoginOf(t.Context(), elsewhere); login.Name != "u" || !strings.HasSuffix(login.Command, "other kcm login --profile old") {
+		t.Errorf("with another config file: %+v", login)
+	}
 	for _, line := range []string{"kcm token eks --cluster-name a --profile base", "kcm token eks --cluster-name a", "kubelogin get-token"} {
 		if login, ok := awsauth.LoginOf(t.Context(), runs(line)); ok {
 			t.Errorf("%s: got %+v", line, login)

@@ -29,8 +29,9 @@ type Catalogue struct {
 }
 
 // ReadCatalogue reads [Files].
-func ReadCatalogue() (Catalogue, error) {
-	configFile, credentialsFile := Files()
+func ReadCatalogue() (Catalogue, error) { return readCatalogue(Files()) }
+
+func readCatalogue(configFile, credentialsFile string) (Catalogue, error) {
 	config, err := readINI(configFile)
 	if err != nil {
 		return Catalogue{}, err

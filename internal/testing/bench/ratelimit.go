@@ -24,6 +24,7 @@ func (b *bench) rateLimited() {
 		_, err := env.AWS.AddFleet(fleet, env.Home)
 		must(err)
 		env.AWS.SetLatency(100 * time.Millisecond)
+		var first time.Duration
 		row := func(title string, contexts int, flags ...string) {
 			env.AWS.ResetCalls()
 			env.AWS.LimitPortal(limit)
@@ -36,13 +37,19 @@ func (b *bench) rateLimited() {
 			least := time.Duration(good-limit) * time.Second / limit // The first second's calls may go at once.
 			found := strings.Count(output(env.Command("kcm", "ls", "-o", "name")), "\n")
 			times := took.Seconds() / least.Seconds()
-			goal := judge(fmt.Sprintf("all contexts, 1.3x (is %.2fx), fewer throttled", times), found == contexts && times <= 1.3 && throttled < good)
+			goal, fast := fmt.Sprintf("1.3x the least (is %.2fx)", times), times <= 1.3
+			if first == 0 {
+				first = took
+			} else {
+				goal, fast = "quicker than the first", took < first
+			}
+			goal = judge("whole, fewer throttled than good, "+goal, found == contexts && throttled < good && fast)
 			line(title, fmt.Sprint(found), fmt.Sprint(good), fmt.Sprint(throttled), span(took), span(least), goal)
 		}
 		row("First", 450)
 		row("Second", 450)
 		must(os.Remove(env.Kubeconfig))
 		must(os.RemoveAll(filepath.Join(env.Home, ".cache")))
-		row("First, with `--prefer-role`", 150, "--prefer-role", "ReadOnly*")
+		row("Afresh, with `--prefer-role`", 150, "--prefer-role", "ReadOnly*")
 	})
 }

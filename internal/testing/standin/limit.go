@@ -1,6 +1,7 @@
 package standin
 
 import (
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -58,6 +59,10 @@ func (s *Server) silenced(serve http.HandlerFunc) http.HandlerFunc {
 		case <-time.After(delay):
 		case <-r.Context().Done():
 		}
-		panic(http.ErrAbortHandler)
+		// After no byte at all, net/http would repeat the request on each idle connection.
+		if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+			_, _ = io.WriteString(conn, "HTTP/")
+			_ = conn.Close()
+		}
 	}
 }

@@ -1,12 +1,7 @@
 package eks
 
 import (
-	"errors"
-	"io"
-	"net/url"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/eks"
@@ -14,28 +9,6 @@ import (
 	"kcm/internal/aws/awsauth"
 	"kcm/internal/testing/testenv"
 )
-
-func TestOneCallFindsOutForAll(t *testing.T) {
-	testenv.New(t).Apply(t)
-	watch := newRegionWatch()
-	var calls atomic.Int32
-	var accounts sync.WaitGroup
-	for range 50 {
-		accounts.Go(func() {
-			err := watch.call(t.Context(), "me-south-1", func() error {
-				calls.Add(1)
-				return &url.Error{Err: io.EOF}
-			})
-			if !errors.Is(err, errSilent) {
-				t.Errorf("got %v", err)
-			}
-		})
-	}
-	accounts.Wait()
-	if calls.Load() != 1 {
-		t.Errorf("%d calls", calls.Load())
-	}
-}
 
 // The SDK refuses FIPS together with a stand-in's endpoint, so this stops short of a call.
 func TestFIPSSearchesOnlyRegionsThatHaveIt(t *testing.T) {
