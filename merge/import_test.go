@@ -240,3 +240,9 @@ func TestImportReadsThroughMarkdownFences(t *testing.T) {
 		wantChanges(t, p, want)
 	}
 }
+
+func TestImportReadsJSONWithEscapedEmoji(t *testing.T) {
+	const file = `{"clusters": [{"name": "c", "cluster": {"server": "https:\/\/c.invalid"}}],
+		"contexts": [{"name": "lab\ud83d\ude80", "context": {"cluster": "c"}}]}`
+	wantChanges(t, newWorld(t, single("x")).importText("/in/file", file, merge.ImportOptions{}), "added lab\U0001F680")
+}

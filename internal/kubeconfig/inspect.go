@@ -89,6 +89,12 @@ func (p place) index(i int) place {
 type inspector struct{ problems []Problem }
 
 func (in *inspector) add(n *yamledit.Node, cause, remedy string) *Problem {
+	// Reporting every one of so many would take all the memory.
+	const most = 50_000
+	if len(in.problems) >= most {
+		in.problems[most-1] = Problem{Line: n.Line(), Cause: "there are too many faults to list", Remedy: "check that it is the file you meant"}
+		return new(Problem)
+	}
 	in.problems = append(in.problems, Problem{Line: n.Line(), Cause: cause, Remedy: remedy})
 	return &in.problems[len(in.problems)-1]
 }

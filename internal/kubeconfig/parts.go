@@ -2,11 +2,13 @@ package kubeconfig
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 
 	"kcm/internal/kubeconfig/yamledit"
+	"kcm/internal/text"
 	"kcm/internal/text/hint"
 )
 
@@ -34,6 +36,10 @@ func EachPart(path string, data []byte, load func(part []byte, root *yamledit.No
 
 func loadPart(path string, part []byte, load func([]byte, *yamledit.Node) error) error {
 	doc, err := yamledit.Parse(part)
+	if err != nil && json.Valid(part) {
+		part = respell(part)
+		doc, err = yamledit.Parse(part)
+	}
 	if err != nil {
 		return load(part, nil) // kubectl has the last word on what can be read
 	}
@@ -44,6 +50,17 @@ func loadPart(path string, part []byte, load func([]byte, *yamledit.Node) error)
 		return hint.With(&Unreadable{path, p}, "%s", p.Remedy)
 	}
 	return load(part, doc.Root())
+}
+
+// respell writes JSON again without the pairs of escapes that Python and others use
+// for an emoji. YAML, and so kubectl, cannot read those.
+func respell(data []byte) []byte {
+	var value any
+	if json.Unmarshal(data, &value) != nil {
+		return data
+	}
+	plain, _ := json.Marshal(value) // what was decoded can be encoded
+	return []byte(text.SafeJSON(string(plain)))
 }
 
 // StartsDocument reports whether a later part is set off from the one before it

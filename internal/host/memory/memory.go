@@ -22,9 +22,9 @@ const (
 // ErrShort is the error for input that would not fit.
 var ErrShort = errors.New("not enough memory")
 
-// Room returns how many bytes the heap may take. A fifth of the limit is left
+// Room returns how many bytes the heap may take. A quarter of the limit is left
 // for the program itself and for gaps in the heap.
-var Room = sync.OnceValue(func() int64 { return max(systemLimit(ceiling)/5*4, small) })
+var Room = sync.OnceValue(func() int64 { return max(systemLimit(ceiling)/4*3, small) })
 
 // Need fails with [ErrShort] if so many bytes would not fit.
 func Need(bytes int64) error {

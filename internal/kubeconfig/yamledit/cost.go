@@ -10,7 +10,7 @@ import (
 // holds the trees of this package and of clientcmd, a new version, and their diff.
 const (
 	perValue = 700
-	perLine  = 100
+	perLine  = 200
 	perByte  = 10
 	// perEscape is for a byte that takes six in JSON, through which clientcmd reads YAML.
 	perEscape = 40
@@ -80,6 +80,6 @@ func (m *meter) addIndicator() {
 	case ':', '?':
 		m.cost, m.paired = m.cost+2*perValue, true
 	case '-':
-		m.cost += perValue
+		m.cost += 2 * perValue // an item can become a whole entry, however short it is
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"strings"
 	"unicode/utf8"
 
 	"kcm/internal/host/memory"
@@ -107,8 +108,12 @@ func JSONFault(data []byte, err error) string {
 		}
 		before, rest := data[:max(at-1, 0)], data[max(at-1, 0):]
 		fault := fmt.Sprintf("line %d is not valid JSON", 1+bytes.Count(before, []byte("\n")))
-		if r, _ := utf8.DecodeRune(rest); text.Lookalike(r) != "" {
+		// A letter or a digit could be part of a secret.
+		switch r, _ := utf8.DecodeRune(rest); {
+		case text.Lookalike(r) != "":
 			return fault + ": it holds " + text.Lookalike(r)
+		case strings.ContainsRune("`#/',]}<", r):
+			return fmt.Sprintf("%s: %q cannot stand there", fault, r)
 		}
 		return fault
 	}
