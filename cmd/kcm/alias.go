@@ -44,10 +44,7 @@ func runAlias(c *invocation) error {
 	case c.Bool("rm") || c.NArg() == 1:
 		return usage(hint.With(errors.New(`"kcm alias" needs ALIAS CONTEXT, or --rm ALIAS`), `run "kcm alias --help"`))
 	}
-	t, err := c.openForChange()
-	if err != nil {
-		return err
-	}
+	t := c.openForReading() // an alias is in the settings, not in a kubeconfig
 	if c.NArg() == 0 {
 		return listAliases(c, t)
 	}
