@@ -202,6 +202,11 @@ func (t *Terminal) Config() (*api.Config, error) {
 	if err != nil || t.Pin == nil {
 		return config, err
 	}
+	if edited := t.editedPin(); edited != nil {
+		addMissing(config.Contexts, edited.Contexts)
+		addMissing(config.Clusters, edited.Clusters)
+		addMissing(config.AuthInfos, edited.AuthInfos)
+	}
 	maps.DeleteFunc(config.Contexts, func(name string, _ *api.Context) bool { return !t.sees(name) })
 	if config.CurrentContext, err = t.CurrentName(); err != nil {
 		return nil, err
@@ -210,6 +215,15 @@ func (t *Terminal) Config() (*api.Config, error) {
 		current.Namespace = t.namespaceIn(config.CurrentContext, current.Namespace)
 	}
 	return config, nil
+}
+
+// addMissing adds the entries that a tool has put in the pin, as [Terminal.View] does.
+func addMissing[T interface{ DeepCopy() T }](real, pinned map[string]T) {
+	for name, entry := range pinned {
+		if _, exists := real[name]; !exists {
+			real[name] = entry.DeepCopy()
+		}
+	}
 }
 
 // namespaceIn returns the namespace that this terminal last used in a context, or else usual.
