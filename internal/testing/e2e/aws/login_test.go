@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"kcm/internal/testing/standin"
+	"kcm/internal/testing/testcluster"
 	"kcm/internal/testing/testenv"
 	"kcm/internal/testing/testterm"
 )
@@ -130,6 +131,24 @@ func TestParallelCallersAreOfferedOneLogin(t *testing.T) {
 	m.called("StartDeviceAuthorization", 1)
 	for _, file := range []string{"token1", "token2", "token3", "token4", "token5"} {
 		m.parse(testenv.Result{Stdout: m.Read(t, file)})
+	}
+}
+
+func TestKubectlLogsInAndKeepsItsInput(t *testing.T) {
+	testenv.Need(t, "kubectl")
+	m := newMachine(t)
+	testcluster.Start(t, m.Env, testcluster.Options{Name: "prod"})
+	_, err := m.AWS.AddFleet(standin.Fleet{Regions: 1}, m.Home)
+	m.must(err)
+	m.run("kcm sync eks --sso-session corp", 0, "prod.")
+	m.Set("SSH_TTY", "1")
+	m.expire()
+	term, wait := m.atTerminal(`echo '{"apiVersion":"v1","kind":"Namespace","metadata":{"name":"shop"}}' | kubectl create -f -`)
+	term.Await(question)
+	term.Type("\r")
+	term.Await("namespace/shop created")
+	if code := wait(); code != 0 {
+		t.Errorf("exit code %d: %s", code, term.Output())
 	}
 }
 
