@@ -14,6 +14,7 @@ import (
 	"kcm/internal/cluster/rest"
 	"kcm/internal/host/xdg"
 	"kcm/internal/text/hint"
+	"kcm/providers/internal/input"
 )
 
 // proxySettings are gcloud's proxy/* properties.
@@ -45,7 +46,7 @@ func roots(file string) (*x509.CertPool, error) {
 		return nil, err
 	}
 	pool := x509.NewCertPool()
-	if !pool.AppendCertsFromPEM(pem) {
+	if !pool.AppendCertsFromPEM(input.UTF8(pem)) {
 		return nil, fmt.Errorf("%s holds no PEM certificate", file)
 	}
 	return pool, nil

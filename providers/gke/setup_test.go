@@ -80,7 +80,7 @@ func TestGcloudsCertificateAuthorityIsTrusted(t *testing.T) {
 	t.Setenv("CLOUDSDK_API_ENDPOINT_OVERRIDES_CONTAINER", server.URL)
 	check.Explains(t, check.One(t, gke.Provider{}).Err, "certificate")
 
-	ca := env.Write(t, "ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+	ca := env.Write(t, "ca.pem", "\ufeff"+string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
 	configure(t, env, fmt.Sprintf(`"custom_ca_certs_file": %q,`, ca), "")
 	check.Whole(t, check.One(t, gke.Provider{}))
 	t.Setenv("CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE", env.Write(t, "empty.pem", ""))
