@@ -1,93 +1,82 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"sync"
-	"time"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/sync/errgroup"
 
-	"kcm/internal/host/process"
+	"kcm/internal/index/selector"
 	"kcm/internal/text"
+	"kcm/merge"
 )
 
 func execCommand() *cli.Command {
 	return &cli.Command{
-		Name: "exec", Usage: "run a command against one context, or several", ArgsUsage: "PATTERN -- COMMAND...",
+		Name: "exec", Usage: "run a command against one context, or several", ArgsUsage: "[PATTERN] -- COMMAND...",
 		Description: `The command gets a private kubeconfig with that one context, named in KUBECONFIG and
 			KUBE_CONFIG_PATH, so no later switch can move it. Signals and the exit code pass through.
-			If a glob matches several contexts they run in parallel, each line is prefixed, and any
-			failure is a failure.
+			KCM_CONTEXT holds the context's name.
+
+			If a glob or -l matches several contexts they run in parallel, each with a copy of piped
+			input. Each line is prefixed, and any failure is a failure. --group waits, and prints each
+			result whole and identical ones once. A command that reaches --timeout exits 124.
 
 			--env-from follows a pod's envFrom: the last source wins, and --env beats them all. Values
 			never reach the disk. Keys that would steer this machine, such as PATH, are skipped.`,
-		UsageText: "kcm exec dev -- kubectl get pods\nkcm exec '*.eu-west-1.*' -- kubectl get nodes\nkcm exec dev -n shop --env-from configmap/api --env-from secret/api -- ./api",
+		UsageText: "kcm exec dev -- kubectl get pods\n" +
+			"kcm exec '*.eu-west-1.*' -- kubectl get nodes\n" +
+			"kcm exec -l env=prod,role=ReadOnly --group --timeout 20s -- kubectl get --raw /readyz\n" +
+			"kcm exec dev -n shop --env-from configmap/api --env-from secret/api -- ./api",
 		Flags: append(privateFlags(),
-			&cli.IntFlag{Name: "parallel", Value: 16, Usage: "run at most `N` at once; 16 by default"}),
+			selectorFlag(),
+			&cli.IntFlag{Name: "parallel", Value: 16, Usage: "run at most `N` at once; 16 by default"},
+			&cli.DurationFlag{Name: "timeout", Usage: "stop each command after this `DURATION`"},
+			&cli.BoolFlag{Name: "group", Usage: "print each result whole at the end, and identical ones once"},
+			outputFlag("json")),
 		Action: action(runExec),
 	}
 }
 
 func runExec(c *invocation) error {
-	if c.Int("parallel") < 1 {
+	switch {
+	case c.Int("parallel") < 1:
 		return usage(errors.New("--parallel must be at least 1"))
+	case c.Duration("timeout") < 0:
+		return usage(errors.New("--timeout needs a length of time, such as 30s"))
+	case c.Bool("group") && wantsJSON(c):
+		return usage(errors.New("--group and -o json are two forms of output; give one"))
 	}
 	t := c.openForSwitch()
 	chosen, err := selectContexts(c, t, c.Args().Slice())
 	if err != nil {
 		return err
 	}
+	warnOfRepeats(chosen)
 	runs, err := prepare(c, t, namesOf(chosen), c.tail)
 	if err != nil {
 		return err
 	}
-	if len(runs) == 1 {
+	for _, r := range runs {
+		r.cmd.Env = append(r.cmd.Env, "KCM_CONTEXT="+r.to.Context().Name)
+	}
+	if len(runs) == 1 && !holdsOutput(c) {
 		return runs[0].alone(c, t)
 	}
-	var (
-		relay   = process.NewRelay()
-		all     errgroup.Group
-		writing sync.Mutex
-		width   int
-		codes   = make([]int, len(runs))
-	)
-	defer relay.Stop()
-	for _, r := range runs {
-		width = max(width, len(text.Safe(r.to.Context().Name)))
+	return fanOut(c, t, runs)
+}
+
+// warnOfRepeats says if the command would reach one cluster through several contexts.
+func warnOfRepeats(contexts []merge.Context) {
+	repeats := selector.SharingClusters(contexts)
+	if len(repeats) == 0 {
+		return
 	}
-	all.SetLimit(c.Int("parallel"))
-	for i, r := range runs {
-		all.Go(func() error {
-			prefix := fmt.Sprintf("%-*s | ", width, text.Safe(r.to.Context().Name))
-			stdout := process.Prefix(os.Stdout, painter(os.Stdout)(cyan, prefix), &writing)
-			stderr := process.Prefix(os.Stderr, painter(os.Stderr)(cyan, prefix), &writing)
-			r.cmd.Stdout, r.cmd.Stderr, r.cmd.WaitDelay = stdout, stderr, time.Second
-			err := r.do(c, t, relay)
-			if stdout.Flush(); err != nil {
-				codes[i] = exitFailed
-				if exit := (exitError{}); errors.As(err, &exit) && exit.cause == nil {
-					codes[i] = exit.code
-				} else {
-					fmt.Fprintln(stderr, text.Safe(err.Error()))
-				}
-			}
-			stderr.Flush()
-			return nil
-		})
+	message := fmt.Sprintf("the command will reach %s more than once: %s lead to the same one",
+		text.Count(len(repeats), "cluster"), text.List(namesOf(repeats[0]), 3))
+	remedy := "choose one context for each cluster with a narrower glob or -l"
+	if role := selector.Role(&repeats[0][len(repeats[0])-1]); role != "" {
+		remedy = "choose one role, as with -l " + text.Word("role="+role)
 	}
-	_ = all.Wait() // failures are in codes
-	var failed []string
-	for i, code := range codes {
-		if code != 0 {
-			failed = append(failed, fmt.Sprintf("%s (exit %d)", runs[i].to.Context().Name, code))
-		}
-	}
-	if len(failed) == 0 {
-		return nil
-	}
-	return exitError{cmp.Or(codes...), fmt.Errorf("the command failed in %d of %d contexts: %s", len(failed), len(runs), text.List(failed, 10))}
+	tell("warning", message, remedy)
 }

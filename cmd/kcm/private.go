@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -12,8 +13,8 @@ import (
 
 	"kcm/internal/cluster/kubeapi"
 	"kcm/internal/cluster/podenv"
-	"kcm/internal/host/process"
 	"kcm/internal/terminal"
+	"kcm/internal/terminal/fanout"
 	"kcm/internal/text/hint"
 )
 
@@ -101,22 +102,19 @@ func readEnvironments(ctx context.Context, t *terminal.Terminal, spec podenv.Spe
 
 // alone runs the command on this terminal.
 func (r privateRun) alone(c *invocation, t *terminal.Terminal) error {
-	relay := process.NewRelay()
-	defer relay.Stop()
-	r.cmd.Stdin, r.cmd.Stdout, r.cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-	return r.do(c, t, relay)
-}
-
-func (r privateRun) do(c *invocation, t *terminal.Terminal, relay *process.Relay) error {
 	finish, err := r.pin(c, t)
 	if err != nil {
 		return err
 	}
 	defer finish()
-	code, err := relay.Run(r.cmd)
-	if err != nil {
+	r.cmd.Stdin, r.cmd.Stdout, r.cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	code, err := fanout.Alone(r.cmd, c.Duration("timeout"), isTerminal(os.Stdin))
+	switch {
+	case errors.Is(err, fanout.ErrTimedOut):
+		return exitError{code, fmt.Errorf("the command %w", err)}
+	case err != nil:
 		return exitError{code, hint.With(err, "check the command's path and that it is executable")}
-	} else if code != 0 {
+	case code != 0:
 		return exitError{code: code}
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"kcm/internal/index/shortname"
 	"kcm/internal/terminal"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
@@ -18,13 +19,14 @@ import (
 
 func useCommand() *cli.Command {
 	return &cli.Command{
-		Name: "use", Usage: "switch to a context", ArgsUsage: "CONTEXT|-",
+		Name: "use", Usage: "switch to a context", ArgsUsage: "CONTEXT|- [WORD...]",
 		Description: `With "kcm init" loaded this moves one terminal; without, it changes the file.
 			Once it exits 0, every client started from this shell talks to that context.
 
-			"-" is the previous context. On a terminal, part of a name will do, and opens the
-			picker if several have it. A script needs the exact name.`,
-		UsageText: "kcm use dev\nkcm use dev -n kube-system\nkcm use -\nkcm use prod --global --yes",
+			"-" is the previous context. On a terminal, part of a name will do, or several words in any
+			order, which can also be in facts and tags. The picker opens if several contexts have them.
+			A script needs the exact name, or an alias.`,
+		UsageText: "kcm use dev\nkcm use dev -n kube-system\nkcm use payments prod\nkcm use -\nkcm use prod --global --yes",
 		Flags:     append(pinFlags(), isolateFlag(), globalFlag(), yesFlag()),
 		Action:    action(runUse),
 	}
@@ -34,6 +36,10 @@ func runUse(c *invocation) error {
 	t, name, namespace := c.openForSwitch(), c.Args().First(), c.String("namespace")
 	if err := merge.CheckNamespace(namespace); err != nil {
 		return usage(err)
+	}
+	if c.NArg() > 1 && (name == "-" || !typedByPerson(c)) {
+		err := fmt.Errorf("unexpected argument %q", c.Args().Get(1))
+		return usage(hint.With(err, "give one exact name; only on a terminal can several words choose a context"))
 	}
 	if name == "-" {
 		current, err := t.CurrentName()
@@ -45,6 +51,7 @@ func runUse(c *invocation) error {
 		}
 		return switchTo(c, t, name, namespace)
 	}
+	name = strings.Join(c.Args().Slice(), " ")
 	matches, err := partial(c, t, name)
 	switch {
 	case err != nil:
@@ -57,23 +64,30 @@ func runUse(c *invocation) error {
 	return switchTo(c, t, name, namespace)
 }
 
-// partial returns the names that contain part, if a person typed it and it is not
-// a name itself.
-func partial(c *invocation, t *terminal.Terminal, part string) ([]string, error) {
-	if !interactive() || !isTerminal(os.Stdout) || c.shell != nil && !c.shell.Interactive {
+// typedByPerson reports whether someone is there to see which context a guess leads to.
+func typedByPerson(c *invocation) bool {
+	return interactive() && isTerminal(os.Stdout) && (c.shell == nil || c.shell.Interactive)
+}
+
+// partial returns the contexts that typed can mean, if it is not a name itself: that of
+// an alias, or for a person those that it is a part, the short form or some words of.
+func partial(c *invocation, t *terminal.Terminal, typed string) ([]string, error) {
+	name, err := expandAlias(t, typed)
+	if err != nil || name != typed {
+		return []string{name}, err
+	}
+	if !typedByPerson(c) {
 		return nil, nil
 	}
 	names, err := t.Names()
-	if err != nil || slices.Contains(names, part) {
+	if err != nil || slices.Contains(names, typed) {
 		return nil, err
 	}
-	var matches []string
-	for _, name := range names {
-		if strings.Contains(strings.ToLower(name), strings.ToLower(part)) {
-			matches = append(matches, name)
-		}
+	if words := strings.Fields(typed); len(words) > 1 {
+		contexts, err := t.Contexts()
+		return shortname.WithWords(words, contexts), err
 	}
-	return matches, nil
+	return shortname.Matching(typed, names), nil
 }
 
 // switchTo goes to a context, and says what moved.

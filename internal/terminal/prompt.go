@@ -3,8 +3,10 @@ package terminal
 import (
 	"cmp"
 	"os"
+	"slices"
 	"strings"
 
+	"kcm/internal/index/shortname"
 	"kcm/internal/settings"
 	"kcm/internal/terminal/shell"
 	"kcm/internal/text"
@@ -33,6 +35,9 @@ func (p Prompt) For(s *shell.Shell) string {
 // promptFields are what a format can use. Label is "[protected]", a rule's label, both or empty.
 type promptFields struct {
 	Context, Namespace, Cluster, User, Account, Region, Provider, Label string
+
+	// Short is the context's alias, or else the shortest form of its name that no other has.
+	Short string
 
 	Protected, Pinned bool
 }
@@ -67,6 +72,10 @@ func (t *Terminal) Prompt(format string) (Prompt, error) {
 		if err != nil {
 			return Prompt{}, err
 		}
+		// Only this field needs the names of all contexts.
+		if strings.Contains(strings.ToLower(format), "short") {
+			f.Short = t.shortName(name)
+		}
 		if line, err = fill(f); err != nil {
 			return Prompt{}, err
 		}
@@ -74,6 +83,29 @@ func (t *Terminal) Prompt(format string) (Prompt, error) {
 		line += " " + f.Label
 	}
 	return Prompt{text.Safe(line), color}, nil
+}
+
+// shortName is unique among the real files, even if this terminal sees one context.
+func (t *Terminal) shortName(name string) string {
+	view, err := t.realView()
+	if err != nil {
+		return name
+	}
+	names, err := view.Names()
+	if err != nil {
+		return name
+	}
+	all, err := t.Settings()
+	if err != nil {
+		return name
+	}
+	for _, alias := range all.Aliases.ByContext()[name] {
+		if !slices.Contains(names, alias) {
+			return alias
+		}
+	}
+	// A short form that is another context's alias would point at the wrong cluster.
+	return shortname.Of(name, append(names, all.Aliases.Names()...))
 }
 
 // decorate fills in what the settings say about a context, and returns its colour.

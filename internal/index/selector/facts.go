@@ -2,6 +2,7 @@ package selector
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"kcm/merge"
@@ -17,4 +18,21 @@ func Account(c *merge.Context) string { return cmp.Or(c.Facts["accountName"], c.
 func Role(c *merge.Context) string {
 	role := c.Facts["role"]
 	return role[strings.LastIndexByte(role, '/')+1:]
+}
+
+// SharingClusters returns each set of two or more contexts that lead to one server.
+func SharingClusters(contexts []merge.Context) [][]merge.Context {
+	var sets [][]merge.Context
+	places := map[string]int{}
+	for _, c := range contexts {
+		server := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(c.Server), "/"), ":443")
+		at, known := places[server]
+		if !known || server == "" {
+			at = len(sets)
+			places[server] = at
+			sets = append(sets, nil)
+		}
+		sets[at] = append(sets[at], c)
+	}
+	return slices.DeleteFunc(sets, func(set []merge.Context) bool { return len(set) < 2 })
 }

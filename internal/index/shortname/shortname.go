@@ -98,8 +98,20 @@ func cost(mask uint, own []string) int {
 	return total
 }
 
-// Expand returns the name whose short form is short, or "" if there is none.
-func Expand(short string, names []string) string {
+// Matching returns the names that contain part, or else the one whose short form it is.
+func Matching(part string, names []string) []string {
+	found := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !HasWords(name, []string{part}) })
+	if len(found) > 0 {
+		return found
+	}
+	if name := expand(part, names); name != "" {
+		return []string{name}
+	}
+	return nil
+}
+
+// expand returns the name whose short form is short, or "" if there is none.
+func expand(short string, names []string) string {
 	cluster, _, _ := strings.Cut(short, ".")
 	for _, name := range names {
 		if strings.Contains(name, cluster) && hasParts(name, short) && Of(name, names) == short {

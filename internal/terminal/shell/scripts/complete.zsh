@@ -8,7 +8,7 @@ function __kcm_complete {
     _files
   else
     shift found
-    _describe kcm found
+    _describe kcm found || _describe kcm found -M 'm:{a-zA-Z}={A-Za-z} l:|=* r:|=*'
   fi
 }
 

@@ -1,0 +1,152 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"kcm/internal/terminal"
+	"kcm/internal/terminal/fanout"
+	"kcm/internal/text"
+	"kcm/internal/text/columns"
+)
+
+// holdsOutput reports whether nothing is printed until every command has ended.
+func holdsOutput(c *invocation) bool { return c.Bool("group") || wantsJSON(c) }
+
+// fanOut runs the commands of "kcm exec" side by side, and prints how they ended.
+func fanOut(c *invocation, t *terminal.Terminal, runs []privateRun) error {
+	jobs := make([]fanout.Job, len(runs))
+	for i, r := range runs {
+		jobs[i] = fanout.Job{Name: r.to.Context().Name, Prepare: func() (*exec.Cmd, func(), error) {
+			finish, err := r.pin(c, t)
+			return r.cmd, finish, err
+		}}
+	}
+	// Behind a pipe, another program may be writing these lines to the same terminal.
+	status := newStatusLine(holdsOutput(c) || !isPipe(os.Stdout))
+	options := fanout.Options{
+		Parallel: c.Int("parallel"), Timeout: c.Duration("timeout"),
+		OnProgress: func(p fanout.Progress) { status.show(describeProgress(p)) },
+	}
+	if !isTerminal(os.Stdin) {
+		options.Stdin = os.Stdin
+	}
+	if !holdsOutput(c) {
+		options.Stdout, options.Stderr = prefixed(os.Stdout, jobs, status), prefixed(os.Stderr, jobs, status)
+	}
+	results := fanout.Run(jobs, options)
+	status.clear()
+
+	var err error
+	if wantsJSON(c) {
+		err = printJSON(results)
+	} else if c.Bool("group") {
+		err = printGroups(fanout.Fold(results))
+	}
+	if err != nil {
+		return err
+	}
+	return failureOf(results)
+}
+
+func isPipe(f *os.File) bool {
+	info, err := f.Stat()
+	return err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0
+}
+
+// prefixed returns a stream to out that starts each line with the name of its context.
+func prefixed(out *os.File, jobs []fanout.Job, status *statusLine) *fanout.Stream {
+	width, paint := 0, painter(out)
+	for _, job := range jobs {
+		width = max(width, columns.Width(text.Safe(job.Name)))
+	}
+	return &fanout.Stream{Out: status.above(out), Prefix: func(name string) string {
+		name = text.Safe(name)
+		return paint(cyan, name+strings.Repeat(" ", width-columns.Width(name))+" | ")
+	}}
+}
+
+func describeProgress(p fanout.Progress) string {
+	line := fmt.Sprintf("%d of %d done", p.Done, p.Total)
+	if p.Failed > 0 {
+		line += fmt.Sprintf(", %d failed", p.Failed)
+	}
+	if len(p.Running) > 0 {
+		line += "; waiting for " + text.List(p.Running, 1)
+	}
+	return line
+}
+
+// printGroups prints each group under a heading. What the commands wrote to standard
+// error goes there, with a heading of its own unless it shares a terminal with the rest.
+func printGroups(groups []fanout.Group) error {
+	together := isTerminal(os.Stdout) && isTerminal(os.Stderr)
+	for i, g := range groups {
+		names := g.Names
+		// On a screen, the largest group is all that the others leave, and needs no roll call.
+		const named = 3
+		if i == 0 && isTerminal(os.Stdout) && len(names) > named+1 {
+			names = append(names[:named:named], fmt.Sprintf("and %d more", len(names)-named))
+		}
+		if err := print(groupHeading(os.Stdout, g, names) + withLineEnd(g.Stdout)); err != nil {
+			return err
+		}
+		if g.Stderr != "" && !together {
+			fmt.Fprint(os.Stderr, groupHeading(os.Stderr, g, names))
+		}
+		fmt.Fprint(os.Stderr, withLineEnd(g.Stderr))
+	}
+	return nil
+}
+
+func groupHeading(out *os.File, g fanout.Group, names []string) string {
+	about, colour := ending(g.Result), cyan
+	if g.ExitCode != 0 {
+		colour = red
+	}
+	if len(g.Names) > 1 {
+		about = text.Count(len(g.Names), "context") + ", " + about
+	}
+	return painter(out)(colour, fmt.Sprintf("=== %s (%s)", text.Safe(strings.Join(names, ", ")), about)) + "\n"
+}
+
+func withLineEnd(output string) string {
+	if output == "" || strings.HasSuffix(output, "\n") {
+		return output
+	}
+	return output + "\n"
+}
+
+func ending(r fanout.Result) string {
+	if r.TimedOut {
+		return "timed out"
+	}
+	return fmt.Sprint("exit ", r.ExitCode)
+}
+
+// failureOf names the contexts that failed, and has the exit code of the first.
+func failureOf(results []fanout.Result) error {
+	var failed []string
+	code := 0
+	for _, r := range results {
+		if r.ExitCode != 0 {
+			failed = append(failed, fmt.Sprintf("%s (%s)", r.Name, ending(r)))
+			code = cmp.Or(code, r.ExitCode)
+		}
+	}
+	if len(failed) == 0 {
+		return nil
+	}
+	// If all failed, or the user stopped the run, the names tell little.
+	named := len(failed)
+	if named == len(results) || slices.ContainsFunc(results, func(r fanout.Result) bool { return r.ExitCode == exitCancelled }) {
+		named = 10
+	}
+	names := text.Safe(text.List(failed, named))
+	return exitError{code, fmt.Errorf("the command failed in %d of %s: %s", len(failed), text.Count(len(results), "context"), names)}
+}
