@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 
+	"kcm/internal/cluster/tunnel/openssh"
 	"kcm/internal/host/process"
 	"kcm/internal/host/trace"
 	"kcm/internal/source"
@@ -31,6 +32,12 @@ func (r *syncRun) environment() source.Environment {
 		in.MFA = func(serial string) (string, error) {
 			defer r.pause()()
 			return promptMFA(serial)
+		}
+		if ask := terminalAsker(r.c.Context); ask != nil {
+			in.AskSSH = func(q openssh.Question) (string, error) {
+				defer r.pause()()
+				return ask(q)
+			}
 		}
 	}
 	return in

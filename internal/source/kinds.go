@@ -27,6 +27,7 @@ func BuiltIn() []Kind {
 		capiKind(),
 		rancherKind(),
 		vaultKind(),
+		sshKind(),
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"kcm/internal/cluster/tunnel"
+	"kcm/internal/cluster/tunnel/openssh"
 	"kcm/internal/settings"
 	"kcm/merge"
 	"kcm/providers"
@@ -24,6 +25,8 @@ type Environment struct {
 	Stderr  io.Writer
 	// MFA is nil if nobody can be asked.
 	MFA func(serial string) (string, error)
+	// AskSSH is nil likewise.
+	AskSSH openssh.Asker
 }
 
 // A Job is one source's part in a sync.
