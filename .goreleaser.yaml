@@ -41,6 +41,37 @@ nfpms:
       - {src: README.md, dst: /usr/share/doc/kcm/README.md}
       - {src: docs, dst: /usr/share/doc/kcm/docs, type: tree}
 
+# The three manifests are written to dist/ and never uploaded. Each needs a repository's name all the same.
+homebrew_casks:
+  - description: &summary Find Kubernetes clusters, merge them, and switch
+    homepage: &homepage '{{ envOrDefault "KCM_HOMEPAGE" .Env.KCM_DOWNLOAD_URL }}'
+    url:
+      template: &archive "{{ .Env.KCM_DOWNLOAD_URL }}/{{ .ArtifactName }}"
+    binary: kcm
+    manpages: [man/kcm.1]
+    completions: {bash: completions/kcm.bash, zsh: completions/kcm.zsh, fish: completions/kcm.fish}
+    repository: {owner: kcm, name: homebrew-tap}
+    skip_upload: true
+
+scoops:
+  - description: *summary
+    homepage: *homepage
+    url_template: *archive
+    repository: {owner: kcm, name: scoop-bucket}
+    skip_upload: true
+
+krews:
+  - name: kcm
+    short_description: *summary
+    description: >-
+      Finds clusters in clouds, Terraform states and hosts, keeps them merged in your
+      kubeconfig with a history, and switches between them.
+    caveats: For a context per terminal, also link the plugin as "kcm" on your PATH.
+    homepage: *homepage
+    url_template: *archive
+    repository: {owner: kcm, name: krew-index}
+    skip_upload: true
+
 checksum:
   name_template: checksums.txt
 

@@ -40,10 +40,12 @@ tasks:
       - go run ./internal/demo/picture docs/picker.svg
 
   release:
-    desc: Build archives for every system, .deb packages and checksums in dist/
+    desc: Build archives for every system, .deb packages, checksums and the Homebrew, Scoop and krew manifests in dist/
     env:
       KCM_VERSION:
         sh: git describe --tags --dirty 2>/dev/null || echo "0.0.0+g$(git rev-parse --short HEAD)"
+      # Where the manifests say that the archives are. A variable that is already set wins.
+      KCM_DOWNLOAD_URL: file://{{.ROOT_DIR}}/dist
     cmds:
       - goreleaser release --snapshot --clean {{.CLI_ARGS}}
 

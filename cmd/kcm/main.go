@@ -35,7 +35,11 @@ func main() {
 	case "kubectx", "kubens":
 		err = runLinked(caller, name, os.Args[1:])
 	default:
-		err = run(caller, os.Args[1:])
+		if isOnlyAKubectlPlugin() {
+			err = runAsPlugin(caller, os.Args[1:])
+		} else {
+			err = run(caller, os.Args[1:])
+		}
 	}
 	os.Exit(report(err))
 }

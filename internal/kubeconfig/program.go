@@ -8,12 +8,16 @@ import (
 )
 
 // Program returns the name of the program at a path from any system, for
-// comparing: in lower case, and without the extension that Windows adds.
+// comparing: in lower case, and without the extension that Windows adds. kcm under
+// its name as a kubectl plugin is "kcm".
 func Program(command string) string {
 	name := strings.ToLower(fileName(command))
 	switch extension := path.Ext(name); extension {
 	case ".exe", ".cmd", ".bat":
-		return strings.TrimSuffix(name, extension)
+		name = strings.TrimSuffix(name, extension)
+	}
+	if name == "kubectl-kcm" {
+		return "kcm"
 	}
 	return name
 }
