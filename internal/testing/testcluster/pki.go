@@ -15,11 +15,12 @@ import (
 type pki struct {
 	ca                                []byte
 	serverCert, serverKey, accountKey string
+	clientCert, clientKey             string
 }
 
 func newPKI() (pki, error) {
-	var keys [3]*ecdsa.PrivateKey
-	var encoded [3]string
+	var keys [4]*ecdsa.PrivateKey
+	var encoded [4]string
 	for i := range keys {
 		key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 		if err != nil {
@@ -42,6 +43,10 @@ func newPKI() (pki, error) {
 	if err != nil {
 		return pki{}, err
 	}
+	// Only the parsed form has the key's ID, which Python wants in each certificate that it signs.
+	if ca, err = x509.ParseCertificate(caDER); err != nil {
+		return pki{}, err
+	}
 	serverDER, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{
 		Subject: pkix.Name{CommonName: "kube-apiserver"}, NotBefore: from, NotAfter: until,
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
@@ -50,7 +55,15 @@ func newPKI() (pki, error) {
 	if err != nil {
 		return pki{}, err
 	}
+	clientDER, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{
+		Subject: pkix.Name{CommonName: CertifiedUser, Organization: []string{"system:masters"}}, NotBefore: from, NotAfter: until,
+		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+	}, ca, keys[3].Public(), caKey)
+	if err != nil {
+		return pki{}, err
+	}
 	return pki{
+		clientCert: string(encode("CERTIFICATE", clientDER)), clientKey: encoded[3],
 		ca: encode("CERTIFICATE", caDER), serverCert: string(encode("CERTIFICATE", serverDER)),
 		serverKey: encoded[1], accountKey: encoded[2],
 	}, nil

@@ -34,6 +34,9 @@ import (
 // something.
 const LimitedUser = "limited"
 
+// CertifiedUser owns [Cluster.ClientCert].
+const CertifiedUser = "certified"
+
 // Options describe a cluster. The zero value is usable.
 type Options struct {
 	// Name is the EKS name that tokens must be signed for. It defaults to "test".
@@ -52,6 +55,8 @@ type Cluster struct {
 	// AdminToken may do anything. LimitedToken logs in, and RBAC then forbids it
 	// all but discovery.
 	AdminToken, LimitedToken string
+	// ClientCert and ClientKey, as PEM, may do anything too.
+	ClientCert, ClientKey string
 	// AdminKubeconfig is a file for kubectl's --kubeconfig.
 	AdminKubeconfig string
 	// EKS is the cluster as the stand-in lists it, so that a sync finds it.
@@ -82,6 +87,7 @@ func Start(t testing.TB, env *testenv.Env, o Options) *Cluster {
 	}
 	c := &Cluster{
 		CA: keys.ca, AdminToken: rand.Text(), LimitedToken: rand.Text(), env: env, dir: t.TempDir(),
+		ClientCert: keys.clientCert, ClientKey: keys.clientKey,
 		webhook: &webhook{verifier: verifier{name: o.Name, account: o.Account, region: o.Region, key: env.AWS.Key}},
 	}
 	hook := httptest.NewServer(c.webhook)
@@ -127,6 +133,7 @@ func (c *Cluster) startAPIServer(t testing.TB, program, etcdURL, webhookURL stri
 		"--cert-dir=" + c.dir,
 		"--tls-cert-file=" + c.write(t, "server.crt", keys.serverCert),
 		"--tls-private-key-file=" + c.write(t, "server.key", keys.serverKey),
+		"--client-ca-file=" + c.write(t, "ca.crt", string(keys.ca)),
 		"--service-account-issuer=https://127.0.0.1",
 		"--service-account-key-file=" + accountKey, "--service-account-signing-key-file=" + accountKey,
 		"--disable-admission-plugins=ServiceAccount",

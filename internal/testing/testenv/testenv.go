@@ -96,7 +96,7 @@ func (e *Env) Close() error {
 // SetEndpoint points every AWS service at another loopback server.
 func (e *Env) SetEndpoint(url string) {
 	// The clients inside the SDK's credential chain miss the general variable.
-	for _, service := range []string{"", "_EKS", "_STS", "_SSO", "_SSO_OIDC", "_ORGANIZATIONS", "_ACCOUNT", "_SIGNIN"} {
+	for _, service := range []string{"", "_EKS", "_STS", "_SSO", "_SSO_OIDC", "_ORGANIZATIONS", "_ACCOUNT", "_SIGNIN", "_SSM"} {
 		e.Set("AWS_ENDPOINT_URL"+service, url)
 	}
 }

@@ -56,8 +56,13 @@ func endpointOf(ctx context.Context, config aws.Config, region string) (string, 
 	if config.BaseEndpoint != nil {
 		return *config.BaseEndpoint, nil
 	}
-	// STS's client is linked anyway, and knows each partition's domain and FIPS names.
 	fips := sts.NewFromConfig(config).Options().EndpointOptions.UseFIPSEndpoint == aws.FIPSEndpointStateEnabled
+	return awsEndpoint(ctx, region, fips)
+}
+
+// awsEndpoint asks STS's client, which is linked anyway and knows each partition's
+// domain and FIPS names.
+func awsEndpoint(ctx context.Context, region string, fips bool) (string, error) {
 	resolved, err := sts.NewDefaultEndpointResolverV2().ResolveEndpoint(ctx, sts.EndpointParameters{Region: &region, UseFIPS: &fips})
 	if err != nil {
 		return "", err
