@@ -26,7 +26,7 @@ func (s *Server) LimitPortal(perSecond int) {
 // overLimit counts a call against the portal's limit. It runs with s.mu held.
 func (s *Server) overLimit(c *call) bool {
 	// Organizations has a ListAccounts too, which is a POST.
-	if s.center.limit == nil || c.Method != "GET" || !slices.Contains(portalActions, c.action) || s.center.limit.Allow() {
+	if s.center.limit == nil || c.Method != http.MethodGet || !slices.Contains(portalActions, c.action) || s.center.limit.Allow() {
 		return false
 	}
 	s.calls[Throttled]++
