@@ -20,6 +20,9 @@ func holdsOutput(c *invocation) bool { return c.Bool("group") || wantsJSON(c) }
 
 // fanOut runs the commands of "kcm exec" side by side, and prints how they ended.
 func fanOut(c *invocation, t *terminal.Terminal, runs []privateRun) error {
+	if err := offerLoginsAhead(c.Context, t, runs); err != nil {
+		return err
+	}
 	jobs := make([]fanout.Job, len(runs))
 	for i, r := range runs {
 		jobs[i] = fanout.Job{Name: r.to.Context().Name, Prepare: func() (*exec.Cmd, func(), error) {

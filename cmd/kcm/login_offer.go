@@ -10,8 +10,11 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/client-go/tools/clientcmd/api"
+
 	"kcm/internal/aws/awsauth"
 	"kcm/internal/host/process"
+	"kcm/internal/terminal"
 	"kcm/internal/text"
 )
 
@@ -46,6 +49,30 @@ func (r *syncRun) logIn(needed *awsauth.LoginNeeded) bool {
 		warn(err)
 	}
 	return loggedIn
+}
+
+// offerLoginsAhead offers the logins that the commands of a fan-out will need. They
+// cannot ask for themselves, since their output goes through kcm.
+func offerLoginsAhead(ctx context.Context, t *terminal.Terminal, runs []privateRun) error {
+	if !interactive() {
+		return nil
+	}
+	config, err := t.Config()
+	if err != nil {
+		return err
+	}
+	var users []*api.AuthInfo
+	for _, r := range runs {
+		users = append(users, config.AuthInfos[r.to.Context().User])
+	}
+	var loader awsauth.Loader
+	defer loader.Close()
+	for _, needed := range loader.NeededLogins(ctx, users) {
+		if _, err := offerLogin(ctx, needed); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // offerLogin asks whether to log in, if a person is there to answer, and reports

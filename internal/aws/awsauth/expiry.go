@@ -3,6 +3,7 @@ package awsauth
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"time"
 
@@ -55,6 +56,38 @@ func LoginOf(_ context.Context, user *api.AuthInfo) (LoginState, bool) {
 		return LoginState{}, false
 	}
 	return session.state(signer.ConfigFile), true
+}
+
+// NeededLogins returns the logins behind these user entries that only a person can
+// renew. It finds that out by refreshing those whose token has lapsed.
+func (l *Loader) NeededLogins(ctx context.Context, users []*api.AuthInfo) []*LoginNeeded {
+	configFile, _ := Files()
+	var all []*LoginNeeded
+	tried := map[string]bool{}
+	for _, user := range users {
+		signer, _ := eksentry.SignerOf(user)
+		state, ok := LoginOf(ctx, user)
+		// In another config file, the same name may stand for another portal.
+		if !ok || tried[state.Name] || time.Now().Before(state.Expires) || cmp.Or(signer.ConfigFile, configFile) != configFile {
+			continue
+		}
+		tried[state.Name] = true
+		var session *Session
+		var err error
+		if signer.SSOSession != "" {
+			session, err = l.Session(ctx, signer.SSOSession)
+		} else {
+			session, err = l.SessionOf(ctx, signer.Profile)
+		}
+		if err == nil {
+			_, err = session.accessToken(ctx)
+		}
+		// Any other fault is for the command that uses the entry to report.
+		if needed, ok := errors.AsType[*LoginNeeded](err); ok {
+			all = append(all, needed)
+		}
+	}
+	return all
 }
 
 // state reads the saved token. configFile is empty for the usual one.

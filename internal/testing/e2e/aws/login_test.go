@@ -171,6 +171,19 @@ func TestASyncLogsInAndCarriesOn(t *testing.T) {
 	}
 }
 
+func TestAFanOutAsksOnceBeforeItStarts(t *testing.T) {
+	m, _ := withFleet(t)
+	m.run("kcm sync eks --sso-session corp", 0)
+	m.Set("SSH_TTY", "1")
+	m.expire()
+	term, wait := m.atTerminal("kcm exec '*' -- " + tokenCommand + " >tokens")
+	term.Await(question)
+	term.Type("\r")
+	if code := wait(); code != 0 || strings.Count(m.Read(t, "tokens"), "k8s-aws-v1.") != 4 {
+		t.Errorf("exit code %d: %s", code, term.Output())
+	}
+}
+
 func TestALoginIsNotPressedOnAnyone(t *testing.T) {
 	m, _ := withFleet(t)
 	m.expire()
