@@ -38,6 +38,7 @@ func Load(f File) (*api.Config, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	config = config.DeepCopy()
 	resolvePaths(config, f.Path)
 	return config, nil
 }
@@ -133,7 +134,7 @@ func (d *document) reset(text []byte) {
 	if d.before, d.err = kubeconfig.Load(d.Path, text); d.err != nil {
 		d.before = api.NewConfig()
 	}
-	d.after = d.before.DeepCopy()
+	d.after = kubeconfig.Clone(d.before)
 }
 
 func (p *Plan) readable() error {

@@ -18,14 +18,13 @@ func (d *document) render() ([]byte, error) {
 	if sameConfig(d.before, d.after) {
 		return d.base, nil
 	}
-	data, err := d.edit()
-	if err == nil && len(data) > kubeconfig.MaxSize {
-		return nil, kubeconfig.TooLarge(d.Path + " with this change")
+	folded := kubeconfig.Fold(d.base, d.touches)
+	data, err := d.checkedEdit(folded)
+	if err != nil && len(folded.Hidden) > 0 && len(data) <= kubeconfig.MaxSize {
+		data, err = d.checkedEdit(kubeconfig.Folded{Text: d.base})
 	}
-	if err == nil {
-		if got, loadErr := kubeconfig.Load(d.Path, data); loadErr != nil || !sameConfig(got, d.after) {
-			err = errors.New("kubectl would not read the edited file as intended")
-		}
+	if len(data) > kubeconfig.MaxSize {
+		return nil, kubeconfig.TooLarge(d.Path + " with this change")
 	}
 	if err != nil {
 		return nil, hint.With(fmt.Errorf("%s was left as it is: %w", d.Path, err),
@@ -34,13 +33,43 @@ func (d *document) render() ([]byte, error) {
 	return data, nil
 }
 
+// checkedEdit fails unless kubectl reads the whole of the edited file as intended.
+func (d *document) checkedEdit(folded kubeconfig.Folded) ([]byte, error) {
+	data, err := d.edit(folded)
+	if err != nil {
+		return nil, err
+	}
+	if got, err := kubeconfig.Load(d.Path, data); err != nil || !sameConfig(got, d.after) {
+		return data, errors.New("kubectl would not read the edited file as intended")
+	}
+	return data, nil
+}
+
+// touches reports whether the plan changes the entry that had this name.
+func (d *document) touches(list, name string) bool {
+	if _, renamed := d.renamed[entryName{list, name}]; renamed {
+		return true
+	}
+	switch list {
+	case clusters.key:
+		return clusters.changed(d, name)
+	case contexts.key:
+		return contexts.changed(d, name)
+	}
+	return users.changed(d, name)
+}
+
+func (l list[T]) changed(d *document, name string) bool {
+	return !l.same(l.of(d.before)[name], l.of(d.after)[name])
+}
+
 func sameConfig(a, b *api.Config) bool {
 	return a.CurrentContext == b.CurrentContext && clusters.sameIn(a, b) && contexts.sameIn(a, b) && users.sameIn(a, b) &&
 		reflect.DeepEqual(a.Extensions, b.Extensions) && reflect.DeepEqual(a.Preferences, b.Preferences)
 }
 
-func (d *document) edit() ([]byte, error) {
-	doc, err := yamledit.Parse(d.base)
+func (d *document) edit(folded kubeconfig.Folded) ([]byte, error) {
+	doc, err := yamledit.Parse(folded.Text)
 	if err != nil {
 		return nil, err
 	}
@@ -57,13 +86,18 @@ func (d *document) edit() ([]byte, error) {
 	if d.before.CurrentContext != d.after.CurrentContext {
 		root.Set("current-context", yamledit.String(d.after.CurrentContext))
 	}
-	if err := errors.Join(clusters.edit(d, root), contexts.edit(d, root), users.edit(d, root)); err != nil {
+	err = errors.Join(clusters.edit(d, root, folded), contexts.edit(d, root, folded), users.edit(d, root, folded))
+	if err != nil {
 		return nil, err
 	}
-	return doc.Bytes()
+	edited, err := doc.Bytes()
+	if err != nil {
+		return nil, err
+	}
+	return folded.Unfold(edited), nil
 }
 
-func (l list[T]) edit(d *document, root *yamledit.Node) error {
+func (l list[T]) edit(d *document, root *yamledit.Node, folded kubeconfig.Folded) error {
 	if l.sameIn(d.before, d.after) {
 		return nil
 	}
@@ -78,6 +112,9 @@ func (l list[T]) edit(d *document, root *yamledit.Node) error {
 		}
 	}
 	written := map[string]bool{}
+	for _, name := range folded.Hidden[l.key] {
+		written[name] = true
+	}
 	for _, place := range seq.Places() {
 		old := kubeconfig.Name(place.Value())
 		name, renamed := d.renamed[entryName{l.key, old}]

@@ -29,7 +29,7 @@ func (p *Plan) Restore(earlier File, keepNew bool) error {
 	}
 	if keepNew {
 		var err error
-		if names, err = d.keep(today.DeepCopy()); err != nil {
+		if names, err = d.keep(kubeconfig.Clone(today)); err != nil {
 			return err
 		}
 	} else {

@@ -4,43 +4,24 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/zeebo/xxh3"
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/kubeconfig"
-	"kcm/internal/kubeconfig/yamledit"
 	"kcm/internal/text/secret"
 )
 
 // build parses a file and returns its index, with the body's bytes.
 func build(path string, data []byte) (*File, []byte, error) {
-	f := &File{Path: path, header: header{content: xxh3.Hash128(data), size: int64(len(data))}}
-	var (
-		positions sync.WaitGroup
-		slotText  string
-	)
-	positions.Go(func() {
-		f.outline = kubeconfig.Outline(data)
-		if doc, err := yamledit.Parse(data); err == nil {
-			f.slot, _ = doc.Slot("current-context")
-			slotText = doc.Root().Get("current-context").Text()
-		}
-	})
-	config, err := kubeconfig.Load(path, data)
+	config, slot, err := kubeconfig.LoadWithSlot(path, data)
 	if err != nil {
-		positions.Wait()
 		return nil, nil, err
 	}
+	f := &File{Path: path, header: header{content: xxh3.Hash128(data), size: int64(len(data))}}
+	f.outline, f.current, f.slot = kubeconfig.Outline(data), config.CurrentContext, slot
 	w := encodeBody(config)
-	positions.Wait()
-
-	// kubectl's reading is the truth, so the slot counts only if both agree.
-	if f.current = config.CurrentContext; slotText != f.current {
-		f.slot = yamledit.Slot{}
-	}
 	f.body, f.bodySize, f.bodySum = decodeBody(w), len(w), xxh3.Hash(w)
 	return f, w, nil
 }

@@ -11,6 +11,7 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -92,12 +93,34 @@ func buildAndSave(path string, data []byte) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Without a cache kcm is only slower, so failing to write one is no error.
-	if head, ok := f.encode(); ok && xdg.SaveQuickly(cachePath(path), append(head, encoded...)) == nil {
-		// The indexes of short-lived kubeconfigs would pile up.
-		xdg.DropOlder(filepath.Dir(cachePath(path)), 30*24*time.Hour)
-	}
+	f.save(encoded)
 	return f, nil
+}
+
+// Prepare starts to index content that is about to be written. Call save once it is,
+// and the next reader need not parse it.
+func Prepare(path string, data []byte) (save func()) {
+	var (
+		building sync.WaitGroup
+		f        *File
+		encoded  []byte
+		err      error
+	)
+	building.Go(func() { f, encoded, err = build(path, data) })
+	return func() {
+		building.Wait()
+		if err == nil {
+			f.save(encoded)
+		}
+	}
+}
+
+// save cannot fail: without a cache kcm is only slower.
+func (f *File) save(encoded []byte) {
+	if head, ok := f.encode(); ok && xdg.SaveQuickly(cachePath(f.Path), append(head, encoded...)) == nil {
+		// The indexes of short-lived kubeconfigs would pile up.
+		xdg.DropOlder(filepath.Dir(cachePath(f.Path)), 30*24*time.Hour)
+	}
 }
 
 // load makes the body available. If the cache has gone bad or moved on since the

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/zeebo/xxh3"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 
@@ -23,13 +24,28 @@ func TooLarge(path string) error {
 	return hint.With(fmt.Errorf("%s is larger than %d MiB", path, MaxSize>>20), "check that this is the kubeconfig you meant")
 }
 
-// Load reads data with kubectl's own code. The path is for messages.
+// Load reads data with kubectl's own code. The path is for messages. The result is a [Clone].
 func Load(path string, data []byte) (*api.Config, error) {
+	l, err := load(path, data)
+	if err != nil {
+		return nil, err
+	}
+	return Clone(l.config), nil
+}
+
+func load(path string, data []byte) (*loaded, error) {
+	if l := remembered(data); l != nil {
+		return l, nil
+	}
 	if len(data) > MaxSize {
 		return nil, TooLarge(path)
 	}
 	if err := yamledit.CheckMemory(data); err != nil {
 		return nil, &Unreadable{path, syntaxProblem(err)}
+	}
+	if l := loadInChunks(data); l != nil {
+		remember(l)
+		return l, nil
 	}
 	// clientcmd counts aliases but not their size, so a small file can fill the memory.
 	if bytes.IndexByte(data, '*') >= 0 && bytes.IndexByte(data, '&') >= 0 {
@@ -42,7 +58,9 @@ func Load(path string, data []byte) (*api.Config, error) {
 		// Its errors can quote whole entries, tokens included, so none is passed on.
 		return nil, refusal(path, data)
 	}
-	return config, nil
+	l := &loaded{sum: xxh3.Hash128(data), config: config}
+	remember(l)
+	return l, nil
 }
 
 // Unreadable is the error for a file that kubectl refuses.

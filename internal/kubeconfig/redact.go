@@ -21,9 +21,9 @@ var public = []string{
 // A secret that only the second has reads differently, so a diff still shows it.
 func Redact(before, after []byte) (string, string) {
 	r := redactor{old: map[string]bool{}}
-	first := r.file(before)
+	first := r.sections(before)
 	r.second = true
-	return first, r.file(after)
+	return first, r.sections(after)
 }
 
 type redactor struct {
@@ -45,6 +45,15 @@ func (r *redactor) standIn(key, value, text string) string {
 		return text + "-NEW"
 	}
 	return text
+}
+
+// sections takes a large file piece by piece, which needs far less memory.
+func (r *redactor) sections(data []byte) string {
+	var b strings.Builder
+	for s := range Sections(data) {
+		b.WriteString(r.file(s.Text)[s.Lead:])
+	}
+	return b.String()
 }
 
 func (r *redactor) file(data []byte) string {

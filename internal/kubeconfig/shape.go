@@ -12,12 +12,17 @@ import (
 // OnlySwitched reports whether two versions of a file are both readable and
 // differ in nothing but the current context and namespaces.
 func OnlySwitched(a, b []byte) bool {
-	x, y := withoutSwitches(a), withoutSwitches(b)
+	// Only among anchors does a switch change the outline.
+	if cut(a) != nil && cut(b) != nil && Outline(a) != Outline(b) {
+		return false
+	}
+	x, y := foldShared(a, b)
+	x, y = withoutSwitches(x), withoutSwitches(y)
 	if x == nil || y == nil || !bytes.Equal(x, y) {
 		return false
 	}
-	_, errA := Load("", a)
-	_, errB := Load("", b)
+	_, errA := load("", a)
+	_, errB := load("", b)
 	return errA == nil && errB == nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"kcm/internal/index"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/text/hint"
 	"kcm/merge"
@@ -25,6 +26,7 @@ func (s *Store) commit(ctx context.Context, files []merge.File, writes []merge.W
 	var (
 		staged    []*staging
 		histories []*history
+		indexes   []func()
 	)
 	defer func() {
 		for _, st := range staged {
@@ -42,6 +44,7 @@ func (s *Store) commit(ctx context.Context, files []merge.File, writes []merge.W
 			return err
 		}
 		staged = append(staged, st)
+		indexes = append(indexes, index.Prepare(w.Path, w.New))
 		h, err := openObserved(w.File)
 		if err != nil {
 			return noHistory(w.Path, err)
@@ -59,9 +62,10 @@ func (s *Store) commit(ctx context.Context, files []merge.File, writes []merge.W
 	if err := replaceAll(ctx, staged...); err != nil {
 		return err
 	}
-	for _, h := range histories {
+	for i, h := range histories {
 		// If this fails, the next change finds the new file and records it then.
 		_ = h.publish()
+		indexes[i]()
 	}
 	return nil
 }

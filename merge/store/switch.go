@@ -68,9 +68,11 @@ func (s *Store) applySwitch(ctx context.Context, files []merge.File, build func(
 	for _, w := range result.Writes {
 		outline := kubeconfig.Outline(w.Data)
 		s.notice(w.File, outline, changeTime(w.Path))
+		saveIndex := index.Prepare(w.Path, w.New)
 		if err := replace(ctx, w.File, w.New); err != nil {
 			return result, err
 		}
+		saveIndex()
 		// Among anchors a switch changes other lines too, and must not later pass
 		// for another tool's change.
 		if h := unseen(w.Path, kubeconfig.Outline(w.New)); h != nil && len(h.Revisions) > 0 && h.latest().Outline == outline {
