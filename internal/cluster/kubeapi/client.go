@@ -36,6 +36,8 @@ type Client struct {
 	// and its last words go into the error.
 	Stdin  *os.File
 	Stderr io.Writer
+	// KeepTerminal lets a plugin open the terminal itself while Stdin is a pipe.
+	KeepTerminal bool
 
 	once sync.Once
 	// turn guards conn. Unlike a mutex, it can be waited for with a time limit.
@@ -74,6 +76,26 @@ func (c *Client) takeTurn(ctx context.Context) bool {
 	}
 }
 
+// LogIn returns a copy of Config with the plugin's credential in place of the plugin,
+// and when that credential expires, or zero. Only ctx limits its time.
+func (c *Client) LogIn(ctx context.Context) (*rest.Config, time.Time, error) {
+	// rest.CopyConfig writes to the plugin's settings, which are the caller's.
+	config := *c.Config
+	config.ExecProvider = nil
+	if !usesPlugin(c.Config) {
+		return &config, time.Time{}, nil
+	}
+	status, err := c.runPlugin(ctx)
+	if err != nil {
+		return nil, time.Time{}, err
+	}
+	config.BearerToken = status.Token
+	if status.Cert != "" {
+		config.CertData, config.KeyData = []byte(status.Cert), []byte(status.Key)
+	}
+	return &config, status.Expires, nil
+}
+
 func (c *Client) connect(ctx context.Context) (*connection, error) {
 	if !c.takeTurn(ctx) {
 		return nil, c.interrupted(ctx, ErrPlugin, checkLogin, "the credential plugin")
@@ -83,29 +105,19 @@ func (c *Client) connect(ctx context.Context) (*connection, error) {
 		return c.conn, nil
 	}
 
-	// rest.CopyConfig writes to the plugin's settings, which are the caller's.
-	config := *c.Config
-	config.ExecProvider = nil
-	config.UserAgent = cmp.Or(config.UserAgent, "kcm")
-	conn := &connection{}
-	if usesPlugin(c.Config) {
-		status, err := c.runPlugin(ctx)
-		if err != nil {
-			return nil, err
-		}
-		config.BearerToken, conn.expires = status.Token, status.Expires
-		if status.Cert != "" {
-			config.CertData, config.KeyData = []byte(status.Cert), []byte(status.Key)
-		}
+	config, expires, err := c.LogIn(ctx)
+	if err != nil {
+		return nil, err
 	}
+	config.UserAgent = cmp.Or(config.UserAgent, "kcm")
+	conn := &connection{expires: expires}
 	conn.secrets = []string{config.BearerToken, config.Password}
 
-	var err error
-	if conn.server, _, err = rest.DefaultServerUrlFor(&config); err != nil {
+	if conn.server, _, err = rest.DefaultServerUrlFor(config); err != nil {
 		// The library's message quotes the address, which can hold a password.
 		return nil, fail(ErrConfig, runDoctor, "the server's address is not a URL")
 	}
-	transport, err := rest.TransportFor(&config)
+	transport, err := rest.TransportFor(config)
 	if err != nil {
 		return nil, fail(ErrConfig, runDoctor, "the context cannot be used: %s", secret.Message(err.Error(), conn.secrets...))
 	}

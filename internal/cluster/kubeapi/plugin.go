@@ -75,7 +75,7 @@ func (c *Client) runPlugin(ctx context.Context) (credential, error) {
 	if interactive {
 		cmd.Stdin = c.Stdin
 	}
-	if !onTerminal {
+	if !onTerminal && !c.KeepTerminal {
 		process.Isolate(cmd)
 	} else if state, err := term.GetState(int(c.Stdin.Fd())); err == nil {
 		// A plugin that is stopped at a password prompt leaves echo off.

@@ -1,0 +1,149 @@
+package gate
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"kcm/internal/host/process"
+)
+
+const (
+	// idleLimit is longer than [tokenLife], so a client that comes back after the gate
+	// has exited runs the plugin again, which starts another.
+	idleLimit = 15 * time.Minute
+	// drainLimit is how long a replaced gate goes on serving the streams that it has.
+	drainLimit   = 12 * time.Hour
+	pollInterval = 200 * time.Millisecond
+)
+
+// What the gate tells the plugin that starts it. Anything else is an error's text.
+const (
+	reportReady     = "ready"
+	reportPortTaken = "port taken"
+)
+
+// Serve runs the gate on a port until it is idle, or its record is removed or
+// replaced. It writes one line to report, and closes it.
+func Serve(ctx context.Context, port int, report io.WriteCloser) error {
+	d, err := listen(ctx, port)
+	switch {
+	case err == nil:
+		fmt.Fprintln(report, reportReady)
+	case errors.Is(err, errPortTaken):
+		fmt.Fprintln(report, reportPortTaken)
+	default:
+		fmt.Fprintln(report, err)
+	}
+	_ = report.Close() // the plugin may have gone
+	if err != nil {
+		return err
+	}
+	d.run(ctx, idleLimit)
+	return nil
+}
+
+// A daemon is a gate that holds its port.
+type daemon struct {
+	port     int
+	proxy    proxy
+	listener net.Listener
+	release  func()
+	// active counts requests, upgraded ones included, which net/http does not.
+	active   atomic.Int64
+	lastUsed atomic.Int64
+}
+
+var errPortTaken = errors.New("another program has the gate's port")
+
+func listen(ctx context.Context, port int) (*daemon, error) {
+	id, err := readIdentity()
+	if err != nil {
+		return nil, err
+	}
+	key, err := x509.ParseECPrivateKey(id.CertificateKey)
+	if err != nil {
+		return nil, fmt.Errorf("%s is damaged: %w", IdentityPath(), err)
+	}
+	release, err := process.Hold(ctx, lockPath(port), patience)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("tcp", address(port))
+	if err != nil {
+		release()
+		return nil, fmt.Errorf("%w: %w", errPortTaken, err)
+	}
+	if err := recordFormat.SaveUnflushed(recordPath(port), record{Process: os.Getpid(), Build: build(id)}); err != nil {
+		defer release()
+		return nil, errors.Join(err, listener.Close())
+	}
+	config := &tls.Config{
+		Certificates: []tls.Certificate{{Certificate: [][]byte{id.Certificate}, PrivateKey: key}},
+		NextProtos:   []string{"h2", "http/1.1"},
+		// Each kubectl makes a new connection, and this curve makes that the cheapest.
+		CurvePreferences: []tls.CurveID{tls.X25519, tls.CurveP256},
+	}
+	return &daemon{port: port, proxy: proxy{id: id}, listener: tls.NewListener(listener, config), release: release}, nil
+}
+
+func (d *daemon) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	d.active.Add(1)
+	defer func() {
+		d.lastUsed.Store(time.Now().UnixNano())
+		d.active.Add(-1)
+	}()
+	d.proxy.ServeHTTP(w, r)
+}
+
+func (d *daemon) run(ctx context.Context, idle time.Duration) {
+	server := &http.Server{Handler: d, ErrorLog: silent, ReadHeaderTimeout: 30 * time.Second}
+	defer server.Close()
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		_ = server.Serve(d.listener) // it ends when the listener does
+	}()
+	for ctx.Err() == nil && d.isWanted(idle) {
+		select {
+		case <-stopped:
+			d.release()
+			return
+		case <-time.After(pollInterval):
+		}
+	}
+
+	// A successor can have the port at once. Open streams go on here, under the same checks.
+	go func() { _ = server.Shutdown(ctx) }()
+	<-stopped
+	d.release()
+	for deadline := time.Now().Add(drainLimit); ctx.Err() == nil && time.Now().Before(deadline); {
+		time.Sleep(pollInterval)
+		if _, err := os.Stat(IdentityPath()); err != nil || d.active.Load() == 0 {
+			return
+		}
+	}
+}
+
+// isWanted reports whether the record still names this gate, and a client has used it
+// or been sent to it lately.
+func (d *daemon) isWanted(idle time.Duration) bool {
+	current, err := recordFormat.Read(recordPath(d.port))
+	if err != nil || current.Process != os.Getpid() {
+		return false
+	}
+	info, err := os.Stat(recordPath(d.port))
+	if err != nil {
+		return false
+	}
+	// These times have no monotonic reading, so a laptop's sleep counts, as it does for a token.
+	return d.active.Load() > 0 || time.Since(info.ModTime()) < idle || time.Since(time.Unix(0, d.lastUsed.Load())) < idle
+}
