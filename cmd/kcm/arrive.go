@@ -42,6 +42,7 @@ func planUse(c *invocation, t *terminal.Terminal, p *merge.Plan) error {
 // arriveAndShow shows a change, and switches under --use. A person reads the changes
 // before the switch asks anything, but JSON comes after it, so that its "current" tells where the switch has led.
 func arriveAndShow(c *invocation, t *terminal.Terminal, result store.Result, show func(outcome) error) error {
+	defer suggestProtection(c, t)
 	if wantsJSON(c) {
 		switched := arrive(c, t, &result)
 		return cmp.Or(show(outcomeOf(c, result)), switched)

@@ -75,6 +75,11 @@ func runDoctor(c *invocation) error {
 	} else if report, err = repair(c, t, doctor.FixOptions{Options: changeOptions(c), Self: self, Contexts: only}, &all); err != nil {
 		return err
 	}
+	if report.Config != nil {
+		if err := examineGuard(c, t, &report, only); err != nil {
+			return err
+		}
+	}
 	if c.Bool("online") && report.Config == nil {
 		say("kubectl refuses the kubeconfig, so no context was tried")
 	} else if c.Bool("online") {

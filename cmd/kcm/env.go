@@ -52,7 +52,7 @@ func detach(c *invocation) (pin.Variables, error) {
 	if err != nil {
 		return nil, err
 	}
-	approved, err := t.Approve(consent(c.Context, c), names...)
+	approved, err := t.Approve(t.UnlessGated(consent(c.Context, c), options.ReadOnly || t.IsReadOnly()), names...)
 	if err != nil {
 		return nil, err
 	}

@@ -51,7 +51,11 @@ func namespaceFlag(about string) cli.Flag {
 
 // pinFlags are those of every command that makes a pin. pinOptions reads them.
 func pinFlags() []cli.Flag {
-	return []cli.Flag{namespaceFlag("use this `NAMESPACE`, without asking the cluster")}
+	return []cli.Flag{
+		namespaceFlag("use this `NAMESPACE`, without asking the cluster"),
+		&cli.BoolFlag{Name: "read-only", Usage: "refuse every change, from any client"},
+		&cli.BoolFlag{Name: "hide-secrets", Usage: "as --read-only, and also refuse Secrets"},
+	}
 }
 
 func isolateFlag() cli.Flag {
@@ -59,7 +63,8 @@ func isolateFlag() cli.Flag {
 }
 
 func pinOptions(c *invocation) (terminal.PinOptions, error) {
-	options := terminal.PinOptions{Namespace: c.String("namespace")}
+	options := terminal.PinOptions{Namespace: c.String("namespace"), HideSecrets: c.Bool("hide-secrets")}
+	options.ReadOnly = c.Bool("read-only") || options.HideSecrets
 	if c.IsSet("isolate") {
 		options.Isolate = new(c.Bool("isolate"))
 	}

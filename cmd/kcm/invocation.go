@@ -32,6 +32,9 @@ func action(run func(*invocation) error) cli.ActionFunc {
 	return func(parsed *cli.Context) error {
 		c := parsed.App.Metadata[invocationKey].(*invocation)
 		c.flags, c.Context = parsed, traced(parsed)
+		if err := checkConfinement(c.App.Name, c.String("kubeconfig")); err != nil {
+			return err
+		}
 		return run(c)
 	}
 }

@@ -21,6 +21,7 @@ const kubectxUsage = `kubectx is kcm under another name. Usage:
   kubectx -d NAME...       remove contexts; "." is the current one
   kubectx -u, --unset      leave no context current
   kubectx -s, --shell NAME start a shell that sees only that context
+  kubectx -r NAME          the same, and refuse every change
   kubectx -V, --version    print the version
 `
 
@@ -79,6 +80,8 @@ func kubectxWords(args []string) ([]string, error) {
 	case slices.ContainsFunc(args[1:], isOption):
 	case (args[0] == "-s" || args[0] == "--shell") && len(args) == 2:
 		return []string{"shell", "--", args[1]}, nil
+	case (args[0] == "-r" || args[0] == "--readonly") && len(args) == 2:
+		return []string{"shell", "--read-only", "--", args[1]}, nil
 	case (args[0] == "-d" || args[0] == "--delete") && len(args) > 1:
 		words := []string{"rm", "--"}
 		for _, arg := range args[1:] {

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"runtime/debug"
 
+	"kcm/internal/guard/gate"
 	"kcm/internal/host/memory"
 	"kcm/internal/host/quietterm"
 	"kcm/internal/kubeconfig"
@@ -31,8 +32,10 @@ func main() {
 	delayCollection()
 	caller := shell.Called()
 	var err error
-	switch name := kubeconfig.Program(os.Args[0]); name {
-	case "kubectx", "kubens":
+	switch name := kubeconfig.Program(os.Args[0]); {
+	case len(os.Args) > 1 && os.Args[1] == gate.Command:
+		err = runGate(os.Args[2:])
+	case name == "kubectx" || name == "kubens":
 		err = runLinked(caller, name, os.Args[1:])
 	default:
 		if isOnlyAKubectlPlugin() {

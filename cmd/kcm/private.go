@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/cluster/kubeapi"
 	"kcm/internal/cluster/podenv"
@@ -23,6 +24,7 @@ func privateFlags() []cli.Flag {
 	return append(pinFlags(),
 		listFlag("env-from", "set variables from a ConfigMap or Secret, as `KIND/NAME`"),
 		listFlag("env", "set a variable, as `KEY=VALUE`"),
+		&cli.BoolFlag{Name: "unlock", Usage: "unlock a read-only or locked cluster for this command alone"},
 		yesFlag())
 }
 
@@ -50,7 +52,14 @@ func prepare(c *invocation, t *terminal.Terminal, names, command []string) ([]pr
 	}
 	ctx, stop := interruptible(c.Context)
 	defer stop()
-	approved, err := t.Approve(consent(ctx, c), names...)
+	if err := checkPrivateAccess(c, t, options, spec); err != nil {
+		return nil, err
+	}
+	asking := consent(ctx, c)
+	if !c.Bool("unlock") {
+		asking = t.UnlessGated(asking, options.ReadOnly || t.IsReadOnly())
+	}
+	approved, err := t.Approve(asking, names...)
 	if err != nil {
 		return nil, err
 	}
@@ -61,12 +70,12 @@ func prepare(c *invocation, t *terminal.Terminal, names, command []string) ([]pr
 		}
 		runs[i] = privateRun{to: to, options: options, cmd: exec.Command(command[0], command[1:]...)}
 	}
-	return runs, readEnvironments(ctx, t, spec, runs)
+	return runs, readEnvironments(ctx, t, spec, runs, c.Bool("unlock"))
 }
 
 // readEnvironments gives each command the variables of --env-from and --env.
-func readEnvironments(ctx context.Context, t *terminal.Terminal, spec podenv.Spec, runs []privateRun) error {
-	config := sync.OnceValues(t.Config)
+func readEnvironments(ctx context.Context, t *terminal.Terminal, spec podenv.Spec, runs []privateRun, unlocked bool) error {
+	config := sync.OnceValues(func() (*api.Config, error) { return configForReads(t, runs, unlocked) })
 	read := func(r privateRun) error {
 		name, namespace := r.to.Context().Name, r.options.Namespace
 		var client *kubeapi.Client
@@ -126,6 +135,7 @@ func (r privateRun) pin(c *invocation, t *terminal.Terminal) (finish func(), err
 	if err != nil {
 		return nil, err
 	}
+	lock := func() error { return nil }
 	running, stop := context.WithCancel(c.Context)
 	var following sync.WaitGroup
 	following.Go(func() {
@@ -139,11 +149,19 @@ func (r privateRun) pin(c *invocation, t *terminal.Terminal) (finish func(), err
 	finish = func() {
 		stop()
 		following.Wait()
+		warn(lock())
 		carried, news, err := private.Close(context.WithoutCancel(c.Context))
 		warn(err)
 		sayCarried(t, carried)
 		for _, line := range news {
 			tell("warning", line, "")
+		}
+	}
+	if c.Bool("unlock") {
+		granted, err := private.Unlock(r.to)
+		if lock = granted.End; err != nil {
+			finish()
+			return nil, err
 		}
 	}
 	r.cmd.Env = private.Environ(r.cmd.Env)

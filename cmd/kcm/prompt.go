@@ -17,7 +17,7 @@ func promptCommand() *cli.Command {
 			same text and costs no process.
 
 			A format is a Go template over .Context, .Namespace, .Cluster, .User, .Account, .Region,
-			.Provider, .Label, .Protected and .Pinned. {context} is short for {{.Context}}.
+			.Provider, .Label, .Access, .Protected and .Pinned. {context} is short for {{.Context}}.
 			{short} is the context's alias, or the fewest parts of its name that tell it from the others.
 			KCM_PROMPT_FORMAT sets the default.`,
 		UsageText: "kcm prompt\nkcm prompt --format '{context} ({namespace})'",

@@ -66,6 +66,9 @@ func printEKSToken(c *invocation) error {
 	if err != nil {
 		return err
 	}
+	if request.NotAfter, err = admitEKSToken(c, request); err != nil {
+		return err
+	}
 	token, err := withLogin(c.Context, func() (warm.Token, error) { return ekstoken.Get(c.Context, request) })
 	if err != nil {
 		return err

@@ -87,6 +87,11 @@ func printCredential(c *invocation, server string, fetch func() (*api.AuthInfo, 
 		return err
 	}
 	expires := time.Now().Add(credentialLife)
+	if until, err := admitCredential(server); err != nil {
+		return err
+	} else if !until.IsZero() && until.Before(expires) {
+		expires = until
+	}
 	user, err := fetch()
 	if err != nil {
 		return err

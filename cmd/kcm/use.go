@@ -105,10 +105,15 @@ func switchTo(c *invocation, t *terminal.Terminal, name, namespace string) error
 		err := errors.New("only a pinned terminal can be isolated")
 		return usage(hint.With(err, `load "kcm init" and leave out --global, or run "kcm shell %s"`, text.Word(name)))
 	}
+	if s.ReadOnly && !t.Pins(s.Global) {
+		err := errors.New("only a pinned terminal can be read-only")
+		return usage(hint.With(err, `load "kcm init" and leave out --global, or run "kcm shell %s --read-only"`, text.Word(name)))
+	}
 	if err := t.Switch(c.Context, s); err != nil {
 		return err
 	}
 	saySwitched(t, s)
+	sayAccess(t)
 	if t.Pin == nil && terminal.InEnvrc() && !s.Global && !c.IsSet("kubeconfig") {
 		remedy := fmt.Sprintf(`for this folder alone, write: eval "$(kcm env %s)"`, text.Word(name))
 		tell("warning", `"kcm use" in an .envrc moves every unpinned terminal, and leaving the folder does not undo that`, remedy)

@@ -5,10 +5,11 @@ version: 1
 # How many old revisions of each kubeconfig "kcm undo" can reach.
 # revisionHistoryLimit: 50
 
-# Contexts that are shown in red, and that a switch asks about first.
+# Clusters that are shown in red and guarded. Add a rule with "kcm protect".
 # protected:
 #   names: ["*prod*"]
 #   tags: {environment: production}
+#   access: read-only  # or ask, or locked
 #   timeLimit: 30m
 
 # What a bare "kcm sync" runs. Add one with "kcm sync ... --save NAME".

@@ -25,8 +25,8 @@ func TestAnEmptyKeyKeepsTheRulesOfEarlierLayers(t *testing.T) {
 	} {
 		layers(t, teamRules, mine)
 		p := load(t).Protected
-		byName := p.Match(merge.Context{Name: "prod"})
-		byTag := p.Match(merge.Context{Name: "x", Tags: map[string]string{"env": "live"}})
+		byName := levelOf(t, p, merge.Context{Name: "prod"}) == Ask
+		byTag := levelOf(t, p, merge.Context{Name: "x", Tags: map[string]string{"env": "live"}}) == Ask
 		if !byName || !byTag || p.TimeLimit != 5*time.Minute {
 			t.Errorf("%q leaves %+v", mine, p)
 		}

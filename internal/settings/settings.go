@@ -10,9 +10,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
-	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -21,7 +19,6 @@ import (
 	"kcm/internal/kubeconfig/yamledit"
 	"kcm/internal/text/hint"
 	"kcm/internal/text/pattern"
-	"kcm/merge"
 )
 
 const version = 1
@@ -44,45 +41,8 @@ type Settings struct {
 	definedIn map[string][]string // for each source, the files that mention it
 }
 
-// Protected chooses the contexts that a switch asks about.
-type Protected struct {
-	Names []Glob          `yaml:"names"`
-	Tags  map[string]Glob `yaml:"tags"`
-	// TimeLimit is how long a terminal stays pinned to one. Zero is no limit.
-	TimeLimit time.Duration `yaml:"timeLimit"`
-
-	names pattern.Set
-	tags  map[string]pattern.Set
-}
-
 // A Glob is checked when it is read.
 type Glob string
-
-// Any reports whether a context could be protected at all.
-func (p *Protected) Any() bool { return len(p.Names)+len(p.Tags) > 0 }
-
-// Match reports whether c is protected: by its name, or by any one of the tags.
-func (p *Protected) Match(c merge.Context) bool {
-	for key, set := range p.tags {
-		if value, ok := c.Tags[key]; ok && set.Match(value) {
-			return true
-		}
-	}
-	return p.names.Match(c.Name)
-}
-
-func (p *Protected) compile() (err error) {
-	if p.names, err = Compile(p.Names...); err != nil {
-		return err
-	}
-	p.tags = map[string]pattern.Set{}
-	for key, value := range p.Tags {
-		if p.tags[key], err = Compile(value); err != nil {
-			return err
-		}
-	}
-	return nil
-}
 
 // Compile returns the set of some globs.
 func Compile(globs ...Glob) (pattern.Set, error) {
@@ -151,9 +111,6 @@ func LoadFiles(paths []string) (*Settings, error) {
 			return nil, err
 		}
 	}
-	if err := s.Protected.compile(); err != nil {
-		return nil, err
-	}
 	if err := s.Contexts.compile(); err != nil {
 		return nil, err
 	}
@@ -172,10 +129,11 @@ func (s *Settings) layer(path string, data []byte) error {
 	earlier := *s
 	earlier.Protected.Tags = maps.Clone(s.Protected.Tags)
 	s.Contexts = nil
+	s.Protected.Rules = nil
 	if err := yaml.Unmarshal(data, s); err != nil {
 		return hint.With(fmt.Errorf("%s: %w", path, firstFault(err)), "correct the YAML there")
 	}
-	keepRules(&s.Protected, &earlier.Protected)
+	s.Protected.layOver(&earlier.Protected)
 	keepNames(s, &earlier)
 	s.Contexts = slices.Concat(earlier.Contexts, s.Contexts)
 	if s.Sources == nil {
@@ -186,38 +144,4 @@ func (s *Settings) layer(path string, data []byte) error {
 		s.definedIn[name.Text()] = append(s.definedIn[name.Text()], path)
 	}
 	return nil
-}
-
-// keepRules puts back each rule of an earlier layer that a later one left empty.
-// An empty key is what remains when its lines are commented out, and the YAML
-// library wipes a list or a map for it.
-func keepRules(now, earlier *Protected) {
-	for _, field := range Keys(reflect.TypeFor[Protected]()) {
-		value := reflect.ValueOf(now).Elem().FieldByIndex(field.Index)
-		before := reflect.ValueOf(earlier).Elem().FieldByIndex(field.Index)
-		if isBlank(value) {
-			value.Set(before)
-		}
-	}
-	for key, value := range earlier.Tags {
-		if now.Tags[key] == "" {
-			now.Tags[key] = value
-		}
-	}
-}
-
-// isBlank reports whether v is an empty text or map, or a list of nothing else.
-func isBlank(v reflect.Value) bool {
-	switch v.Kind() {
-	case reflect.String, reflect.Map:
-		return v.Len() == 0
-	case reflect.Slice:
-		for _, item := range v.Seq2() {
-			if !isBlank(item) {
-				return false
-			}
-		}
-		return true
-	}
-	return false
 }

@@ -82,7 +82,7 @@ func TestTheLastLayerWinsKeyByKey(t *testing.T) {
 		name, key, value string
 		want             bool
 	}{{"live/a:b", "", "", true}, {"prod", "", "", false}, {"x", "env", "production", true}, {"x", "tier", "0", true}, {"x", "env", "dev", false}} {
-		if s.Protected.Match(merge.Context{Name: c.name, Tags: map[string]string{c.key: c.value}}) != c.want {
+		if level := levelOf(t, s.Protected, merge.Context{Name: c.name, Tags: map[string]string{c.key: c.value}}); (level != "") != c.want {
 			t.Errorf("%+v is wrong", c)
 		}
 	}

@@ -112,7 +112,7 @@ func (t *Terminal) renewPin(ctx context.Context) (pin.Variables, error) {
 	if stale == nil && (shared || !slices.Equal(t.Files, t.Pin.Files)) {
 		next := t.nextPin(t.shell.PID)
 		if shared && t.shell.Interactive {
-			next.Terminal = "" // such as a new pane, which is a terminal of its own
+			next.Terminal, next.Outer = "", nil // such as a new pane, which is a terminal of its own
 		}
 		changes, err := t.adopt(next)
 		if err == nil {
@@ -126,7 +126,7 @@ func (t *Terminal) renewPin(ctx context.Context) (pin.Variables, error) {
 	changes, err := t.enter(t.Pin)
 	if err != nil {
 		// The pin itself matters more than its context's variables.
-		return t.Pin.Enter(nil), errors.Join(stale, err)
+		return t.Pin.Enter(readOnlyVariable(t.Pin)), errors.Join(stale, err)
 	}
 	return changes, errors.Join(stale, t.Pin.SaveRecord())
 }
@@ -173,8 +173,10 @@ func (t *Terminal) filesKey() string {
 	if t.Pin != nil {
 		return ""
 	}
-	return kubeconfig.Hash([]byte(strings.Join(t.Files, "\n")))
+	return filesKey(t.Files)
 }
+
+func filesKey(files []string) string { return kubeconfig.Hash([]byte(strings.Join(files, "\n"))) }
 
 func (t *Terminal) watchFiles() []shell.Watch {
 	return shell.Watching(slices.Concat(t.Files, settings.Paths())...)
@@ -190,14 +192,18 @@ func (t *Terminal) reply(changes pin.Variables, watches []shell.Watch, again boo
 		r.Variables[pin.Variable], r.Until = new(t.Pin.Brief()), t.Pin.Until
 		r.Watches = append(r.Watches, shell.Watching(t.Pin.Path, pin.RecordPath(t.Pin.Path))...)
 	}
-	if again {
-		r.Until = time.Unix(1, 0)
-	}
+	r.Watches = append(r.Watches, t.watchUnlocks()...)
 	prompt, err := t.Prompt(os.Getenv(FormatVariable))
 	if err != nil {
 		prompt = Prompt{Text: "?"}
 	}
 	r.Prompt = prompt.For(t.shell.Shell)
+	if !prompt.Until.IsZero() && (r.Until.IsZero() || prompt.Until.Before(r.Until)) {
+		r.Until = prompt.Until
+	}
+	if again {
+		r.Until = time.Unix(1, 0)
+	}
 	if err := t.shell.Send(r); err != nil {
 		err = fmt.Errorf("cannot answer the shell: %w", err)
 		return hint.With(err, "free some space, or set XDG_STATE_HOME to a folder that kcm can write")

@@ -20,11 +20,14 @@ type PinOptions struct {
 	Namespace string
 	// Isolate is nil to follow the settings.
 	Isolate *bool
+	// ReadOnly refuses every change, and HideSecrets also Secrets.
+	ReadOnly, HideSecrets bool
 }
 
 // metBy reports whether p needs no change to have these options.
 func (o PinOptions) metBy(p *pin.Pin) bool {
-	return cmp.Or(o.Namespace, p.Namespace) == p.Namespace && (o.Isolate == nil || *o.Isolate == p.Isolated)
+	restricted := p.ReadOnly == o.ReadOnly && p.HideSecrets == o.HideSecrets
+	return restricted && cmp.Or(o.Namespace, p.Namespace) == p.Namespace && (o.Isolate == nil || *o.Isolate == p.Isolated)
 }
 
 // nextPin returns an unwritten copy of this terminal's pin, or a pin that points
@@ -58,6 +61,10 @@ func (t *Terminal) aim(p *pin.Pin, from string, to Destination, o PinOptions, st
 	}
 	p.Target, p.Lost, p.RenamedTo = pin.At(to.entry, namespace.To), pin.Target{}, ""
 	p.Steps.Note(trail.Step{From: from, To: name}, namespace)
+	p.ReadOnly, p.HideSecrets = p.ReadOnly || o.ReadOnly, p.HideSecrets || o.HideSecrets
+	if !stay {
+		p.Deadline = time.Time{}
+	}
 	if p.Private || stay && t.Pin != nil {
 		return
 	}
@@ -97,7 +104,7 @@ func (t *Terminal) enter(p *pin.Pin) (pin.Variables, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.Enter(extra), nil
+	return p.Enter(merged(extra, readOnlyVariable(p))), nil
 }
 
 // Detach writes a pin that belongs to no terminal, and returns the changes that put
@@ -122,7 +129,9 @@ func (t *Terminal) pinRules(p *pin.Pin, view index.View) (pin.Rules, error) {
 		return pin.Rules{}, err
 	}
 	g := guard.New(all, view)
-	return pin.Rules{Protects: g.Protects, TimeLimit: g.TimeLimit}, nil
+	_ = g.Remember() // today's names are protected without it
+	detours, err := gateDetours(p, g, view)
+	return pin.Rules{Detours: detours, Protects: g.Protects, TimeLimit: g.TimeLimit}, err
 }
 
 // settingsFiles returns absolute paths, so that any process can read them.

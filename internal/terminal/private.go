@@ -45,6 +45,8 @@ func (t *Terminal) NewPrivate(to Destination, o PinOptions) (*Private, error) {
 		p.Until = time.Time{}
 	}
 	p.Private, p.Isolated, p.Context, p.Added = true, true, "", nil
+	// An unlock reaches a terminal's children, and none of theirs reaches it.
+	p.Terminal, p.Outer = "", p.Holders()
 	t.aim(p, to.entry.Name, to, o, false)
 	p.Path = pin.NewPath(pin.Folder(), p.Owner)
 

@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"kcm/internal/index/shortname"
 	"kcm/internal/settings"
@@ -22,6 +23,8 @@ type Prompt struct {
 	// Text is empty if no context is current.
 	Text  string
 	Color settings.Color
+	// Until is when the text changes by itself, or zero.
+	Until time.Time
 }
 
 // For returns the prompt for a shell, in its colour.
@@ -32,9 +35,10 @@ func (p Prompt) For(s *shell.Shell) string {
 	return s.Prompt(p.Text, p.Color.Code())
 }
 
-// promptFields are what a format can use. Label is "[protected]", a rule's label, both or empty.
+// promptFields are what a format can use. Access is as in [Standing.Label].
+// Label has a rule's label and Access, each in brackets.
 type promptFields struct {
-	Context, Namespace, Cluster, User, Account, Region, Provider, Label string
+	Context, Namespace, Cluster, User, Account, Region, Provider, Label, Access string
 
 	// Short is the context's alias, or else the shortest form of its name that no other has.
 	Short string
@@ -65,7 +69,7 @@ func (t *Terminal) Prompt(format string) (Prompt, error) {
 		Context: name, Namespace: cmp.Or(e.Namespace, "default"), Cluster: cmp.Or(e.Facts["cluster"], e.Cluster), User: e.User,
 		Account: cmp.Or(e.Facts["accountName"], e.Facts["account"]), Region: e.Facts["region"], Provider: e.Provider, Pinned: t.Pin != nil,
 	}
-	color := t.decorate(&f, e.Context)
+	prompt := t.decorate(&f, e.Context)
 	line := f.Context + ":" + f.Namespace
 	if format != "" {
 		fill, err := tmpl.Parse[promptFields](format)
@@ -82,7 +86,8 @@ func (t *Terminal) Prompt(format string) (Prompt, error) {
 	} else if f.Label != "" {
 		line += " " + f.Label
 	}
-	return Prompt{text.Safe(line), color}, nil
+	prompt.Text = text.Safe(line)
+	return prompt, nil
 }
 
 // shortName is unique among the real files, even if this terminal sees one context.
@@ -108,27 +113,31 @@ func (t *Terminal) shortName(name string) string {
 	return shortname.Of(name, append(names, all.Aliases.Names()...))
 }
 
-// decorate fills in what the settings say about a context, and returns its colour.
-func (t *Terminal) decorate(f *promptFields, c merge.Context) settings.Color {
+// decorate fills in what the settings say about a context, and returns a prompt
+// that lacks only its text.
+func (t *Terminal) decorate(f *promptFields, c merge.Context) Prompt {
 	// In both cases it may be protected, and must not look safe.
 	all, err := t.Settings()
 	if err != nil {
 		f.Label = "[bad settings]"
-		return ""
+		return Prompt{}
 	}
-	guard, err := t.Guard()
+	standing, err := t.Standing(c)
 	if err != nil {
 		f.Label = "[bad kubeconfig]"
-		return ""
+		return Prompt{}
 	}
 	options := all.Contexts.For(c)
 	var labels []string
 	if options.Label != "" {
 		labels = append(labels, "["+options.Label+"]")
 	}
-	if f.Protected = guard.Protects(c); f.Protected {
-		labels, options.Color = append(labels, "[protected]"), cmp.Or(options.Color, "red")
+	if f.Access = standing.Label(); f.Access != "" {
+		labels = append(labels, "["+f.Access+"]")
+	}
+	if f.Protected = standing.Level != ""; f.Protected {
+		options.Color = cmp.Or(options.Color, "red")
 	}
 	f.Label = strings.Join(labels, " ")
-	return options.Color
+	return Prompt{Color: options.Color, Until: standing.labelChanges()}
 }

@@ -23,7 +23,9 @@ func (t *Terminal) Guard() (*guard.Guard, error) {
 	if err != nil {
 		return nil, err
 	}
-	return guard.New(all, view), nil
+	g := guard.New(all, view)
+	_ = g.Remember() // today's names are protected without it
+	return g, nil
 }
 
 // reviewCurrent sees every change of entries before it is written. Such a change
@@ -31,6 +33,9 @@ func (t *Terminal) Guard() (*guard.Guard, error) {
 // kubectl at all, that is noted for the user.
 func (t *Terminal) reviewCurrent(before *api.Config, plan *merge.Plan) error {
 	t.currentMoved = ""
+	if all, err := t.Settings(); err == nil && all.Protected.Any() {
+		_ = guard.New(all, index.Describe(before)).Remember() // the change may be a rename
+	}
 	after, err := plan.Config()
 	if err != nil {
 		return nil // kubectl refuses such a file, so it leads nowhere

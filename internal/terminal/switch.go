@@ -63,6 +63,9 @@ func (t *Terminal) editsPin(s Switch) bool {
 
 // isAt reports whether the pin is already where a switch would lead.
 func (t *Terminal) isAt(s Switch) bool {
+	if t.Pin != nil && s.Stay {
+		s.ReadOnly, s.HideSecrets = t.Pin.ReadOnly, t.Pin.HideSecrets
+	}
 	return t.Pin != nil && !s.Global && len(t.ahead) == 0 && t.Pin.Context == s.Context && s.metBy(t.Pin)
 }
 
@@ -133,6 +136,9 @@ func (t *Terminal) destination(s Switch) (Destination, error) {
 		return Destination{}, err
 	}
 	consent := s.Consent
+	if t.Pins(s.Global) {
+		consent = t.UnlessGated(consent, s.ReadOnly)
+	}
 	// From a pin, a global switch takes other terminals there for the first time.
 	if s.Stay && (!s.Global || t.Pin == nil) {
 		consent = func([]merge.Context) error { return nil }
@@ -172,7 +178,7 @@ func (t *Terminal) switchPin(ctx context.Context, s Switch, to Destination, hist
 	history.Visit(from)
 	move := func(p *pin.Pin) {
 		if !s.Stay && !p.Private {
-			p.Until = time.Time{}
+			p.Until, p.ReadOnly, p.HideSecrets = time.Time{}, false, false
 		}
 		t.aim(p, from, to, s.PinOptions, s.Stay)
 	}

@@ -28,3 +28,16 @@ func SignerOf(u *api.AuthInfo) (Access, bool) {
 		ConfigFile: absolute(env["AWS_CONFIG_FILE"]), CredentialsFile: absolute(env["AWS_SHARED_CREDENTIALS_FILE"]),
 	}, true
 }
+
+// A Target is the cluster that a token is asked for. Only the name or ID is always known.
+type Target struct{ Cluster, Region, Account string }
+
+// TargetOf returns what a user entry asks a known EKS token program for, or nothing.
+func TargetOf(u *api.AuthInfo) Target {
+	if u == nil || u.Exec == nil {
+		return Target{}
+	}
+	// A flag that is not known changes who signs, and not the cluster.
+	flags, _ := tokenFlags(append([]string{u.Exec.Command}, u.Exec.Args...), map[string]string{})
+	return Target{flags["cluster"], flags["region"], flags["account"]}
+}

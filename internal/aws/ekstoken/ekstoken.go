@@ -8,10 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
@@ -27,6 +30,8 @@ const (
 	margin = 30 * time.Second
 	// sessionName is the AWS CLI's. Kubernetes user names may be made from it.
 	sessionName = "EKSGetTokenAuth"
+	// accepted is for how long after its signing EKS takes a token.
+	accepted = 15 * time.Minute
 )
 
 // A Request says which cluster a token is for, and who signs it.
@@ -40,6 +45,8 @@ type Request struct {
 	Profile                      string
 	SSOSession, Account, SSORole string
 	RoleARN                      string
+	// NotAfter, unless it is zero, is when the cluster must stop accepting the token.
+	NotAfter time.Time
 	// MFA is as in [awsauth.Loader].
 	MFA func(serial string) (string, error)
 }
@@ -64,7 +71,12 @@ func (r Request) Validate() error {
 
 // Get returns a token, from disk if it can.
 func Get(ctx context.Context, r Request) (warm.Token, error) {
-	saved, isWarm := warm.Load(r.flags())
+	var age time.Duration
+	if !r.NotAfter.IsZero() {
+		age = max(accepted-time.Until(r.NotAfter), 0)
+	}
+	saved, isWarm := warm.Load(r.Flags())
+	isWarm = isWarm && age == 0
 	if isWarm && !trace.On(ctx) {
 		return saved, nil
 	}
@@ -82,13 +94,14 @@ func Get(ctx context.Context, r Request) (warm.Token, error) {
 	}
 	inputs, known := id.Inputs()
 	e.RestsOn(inputs...)
-	if e.Token, err = sign(ctx, id, r.Cluster, cmp.Or(r.Region, id.Region, id.Config.Region)); err == nil && known {
-		warm.Store(r.flags(), e)
+	if e.Token, err = sign(ctx, id, r.Cluster, cmp.Or(r.Region, id.Region, id.Config.Region), age); err == nil && known && age == 0 {
+		warm.Store(r.Flags(), e)
 	}
 	return e.Token, err
 }
 
-func (r Request) flags() warm.Flags {
+// Flags returns the request as the flags of "kcm token eks".
+func (r Request) Flags() warm.Flags {
 	flags := warm.Flags{
 		"--cluster-name": r.Cluster, "--region": r.Region, "--profile": r.Profile, "--role-arn": r.RoleARN,
 		"--sso-session": r.SSOSession, "--account": r.Account, "--sso-role": r.SSORole,
@@ -118,12 +131,13 @@ func (r Request) Identity(ctx context.Context, loader *awsauth.Loader) (id *awsa
 }
 
 // sign presigns a call to STS, which the cluster replays to learn who is asking.
-func sign(ctx context.Context, id *awsauth.Identity, cluster, region string) (warm.Token, error) {
+// A token has no end of its own, so one that must end early is dated back by age.
+func sign(ctx context.Context, id *awsauth.Identity, cluster, region string, age time.Duration) (warm.Token, error) {
 	keys, err := id.Credentials(ctx)
 	if err != nil {
 		return warm.Token{}, err
 	}
-	expires := time.Now().Add(warm.Life)
+	expires := time.Now().Add(min(warm.Life, accepted-age))
 	// Credentials with seconds to live still give a token that has not expired.
 	if last := keys.Expires.Add(-min(margin, time.Until(keys.Expires)/4)); keys.CanExpire && last.Before(expires) {
 		expires = last
@@ -135,9 +149,23 @@ func sign(ctx context.Context, id *awsauth.Identity, cluster, region string) (wa
 		// It also demands X-Amz-Expires, which the SDK leaves out, and then ignores it.
 		o.APIOptions = append(o.APIOptions, smithyhttp.SetHeaderValue("x-k8s-aws-id", cluster), smithyhttp.SetHeaderValue("X-Amz-Expires", "60"))
 	})
-	call, err := sts.NewPresignClient(client).PresignGetCallerIdentity(ctx, nil)
+	presigner := sts.NewPresignClient(client, func(o *sts.PresignOptions) { o.Presigner = backdating{v4.NewSigner(), age} })
+	call, err := presigner.PresignGetCallerIdentity(ctx, nil)
 	if err != nil {
 		return warm.Token{}, fmt.Errorf("cannot sign the token: %w", awsauth.Explain(err))
 	}
 	return warm.Token{Value: "k8s-aws-v1." + base64.RawURLEncoding.EncodeToString([]byte(call.URL)), Expires: expires.UTC().Truncate(time.Second)}, nil
+}
+
+// backdating signs as if it were earlier by age.
+type backdating struct {
+	signer *v4.Signer
+	age    time.Duration
+}
+
+func (b backdating) PresignHTTP(
+	ctx context.Context, keys aws.Credentials, r *http.Request, payloadHash, service, region string,
+	now time.Time, options ...func(*v4.SignerOptions),
+) (string, http.Header, error) {
+	return b.signer.PresignHTTP(ctx, keys, r, payloadHash, service, region, now.Add(-b.age), options...)
 }

@@ -33,7 +33,7 @@ type Detours struct {
 	// Route, if set, returns what a pin holds in place of a context's cluster and
 	// user, or nil for a context that goes direct. What it returns is never carried
 	// to a real file.
-	Route func(context string) (*api.Cluster, *api.AuthInfo)
+	Route func(context string, cluster *api.Cluster, user *api.AuthInfo) (*api.Cluster, *api.AuthInfo)
 }
 
 // PathPlaceholder, as a whole argument of a detour's exec plugin, becomes the pin's path.
@@ -103,7 +103,7 @@ func removeMarks(config *api.Config) {
 func applyDetours(config *api.Config, detours Detours) {
 	clusters, users := maps.Clone(config.Clusters), maps.Clone(config.AuthInfos)
 	for name, c := range config.Contexts {
-		if cluster, user := detours.Route(name); cluster != nil {
+		if cluster, user := detours.Route(name, clusters[c.Cluster], users[c.AuthInfo]); cluster != nil {
 			delete(config.Clusters, c.Cluster)
 			delete(config.AuthInfos, c.AuthInfo)
 			c.Cluster, c.AuthInfo = detourPrefix+name, detourPrefix+name

@@ -63,6 +63,8 @@ type Pin struct {
 	Owner int `json:"owner"`
 	// Terminal stays the same across a terminal's switches, and in its children.
 	Terminal string `json:"terminal,omitempty"`
+	// Outer are the terminals in which "kcm exec" or "kcm shell" made this one.
+	Outer []string `json:"outer,omitempty"`
 	// Files are the real kubeconfigs, and SettingsFiles the terminal's settings.
 	Files         []string `json:"files,omitempty"`
 	SettingsFiles []string `json:"settingsFiles,omitempty"`
@@ -71,6 +73,12 @@ type Pin struct {
 	// Until is when the pin drops a protected context, or zero.
 	Until time.Time   `json:"until,omitzero"`
 	Steps trail.Steps `json:"steps,omitzero"`
+	// Deadline is the Until of a context that was dropped. It goes on binding the
+	// programs that use the pin.
+	Deadline time.Time `json:"deadline,omitzero"`
+	// ReadOnly and HideSecrets hold for every context, and no unlock lifts them.
+	ReadOnly    bool `json:"readOnly,omitempty"`
+	HideSecrets bool `json:"hideSecrets,omitempty"`
 	// Lost is the target that the pin dropped because the real files no longer had it.
 	Lost Target `json:"lost,omitzero"`
 	// RenamedTo is the new name that another terminal has given the context.
@@ -214,6 +222,14 @@ func (p *Pin) NamespaceIn(context, usual string) string {
 	return usual
 }
 
+// Holders returns the terminals whose unlocks the pin has. A nil pin has none.
+func (p *Pin) Holders() []string {
+	if p == nil || p.Terminal == "" {
+		return nil
+	}
+	return append([]string{p.Terminal}, p.Outer...)
+}
+
 // Expired reports whether the time limit on the context is up.
 func (p *Pin) Expired() bool { return !p.Until.IsZero() && !time.Now().Before(p.Until) }
 
@@ -221,6 +237,9 @@ func (p *Pin) Expired() bool { return !p.Until.IsZero() && !time.Now().Before(p.
 func (p *Pin) drop(why string) {
 	p.Steps.Note(trail.Step{From: p.Context}, trail.Step{})
 	p.note(why + ", so this terminal has no context now")
+	if !p.Until.IsZero() {
+		p.Deadline = p.Until
+	}
 	p.Target, p.Lost, p.Until = Target{}, Target{}, time.Time{}
 }
 

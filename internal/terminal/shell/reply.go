@@ -139,11 +139,19 @@ func (c *Caller) versionOneFields(r Reply) []string {
 }
 
 // LastReply returns the notes in the reply to this shell's previous call.
-func (c *Caller) LastReply() (r Reply, ok bool) {
-	data, _ := os.ReadFile(c.reply) // there may be none
+func (c *Caller) LastReply() (r Reply, ok bool) { return readReply(c.reply) }
+
+// readReply returns a reply's notes, and the variables that it sets.
+func readReply(path string) (r Reply, ok bool) {
+	data, _ := os.ReadFile(path) // there may be none
+	r.Variables = map[string]*string{}
 	for field := range strings.SplitSeq(string(data), "\x00") {
 		if files, found := strings.CutPrefix(field, "files="); found {
 			r.Files, ok = files, true
+		}
+		if pair, found := strings.CutPrefix(field, "set="); found {
+			name, value, _ := strings.Cut(pair, "=")
+			r.Variables[name] = &value
 		}
 		if quoted, found := strings.CutPrefix(field, "context="); found {
 			r.Context, _ = strconv.Unquote(quoted)

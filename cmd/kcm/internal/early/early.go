@@ -11,6 +11,7 @@ import (
 	"os"
 
 	"kcm/internal/aws/ekstoken/warm"
+	"kcm/internal/guard/clearance"
 )
 
 // VerboseVariable stands for --verbose, which this package leaves to main.
@@ -30,7 +31,7 @@ func init() {
 		flags[args[i]] = args[i+1]
 	}
 	version, err := warm.Version(os.Getenv("KUBERNETES_EXEC_INFO"))
-	if token, ok := warm.Load(flags); ok && err == nil && token.Reply(os.Stdout, version) == nil {
+	if token, ok := warm.Load(flags); ok && err == nil && clearance.Has(flags) && token.Reply(os.Stdout, version) == nil {
 		os.Exit(0)
 	}
 }

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"k8s.io/client-go/tools/clientcmd/api"
+
+	"kcm/internal/cluster/podenv"
+	"kcm/internal/guard/clearance"
+	"kcm/internal/terminal"
+	"kcm/internal/terminal/pin"
+	"kcm/internal/text/hint"
+)
+
+// Under "kcm exec" or "kcm shell" with --read-only, only the commands listed here run.
+var (
+	// harmlessCommands hand out nothing, whichever kubeconfig they are given.
+	harmlessCommands = []string{"kcm current", "kcm prompt", "kcm status", "kcm lock", "kcm init", "kcm completion", "kcm help"}
+	// confinedCommands hand out no more than their pin has.
+	confinedCommands = []string{"kcm", "kcm ls", "kcm use", "kcm ns", "kcm exec", "kcm shell", "kcm env"}
+)
+
+const leaveConfinement = `this runs under "kcm shell" or "kcm exec" with --read-only; do it outside`
+
+// isConfined looks in three places, so that setting one variable lifts nothing.
+func isConfined() bool {
+	confines := func(p *pin.Pin) bool { return p != nil && p.Private && p.ReadOnly }
+	confined := os.Getenv(clearance.ReadOnlyVariable) == clearance.Confined ||
+		confines(pin.Inherited()) || confines(terminal.Open("", nil).Pin)
+	return confined && !clearance.ForGate()
+}
+
+// checkConfinement refuses a command that could hand out a credential or more access.
+// file is the value of --kubeconfig.
+func checkConfinement(command, file string) error {
+	if slices.Contains(harmlessCommands, command) || !isConfined() {
+		return nil
+	}
+	if !slices.Contains(confinedCommands, command) {
+		return hint.With(fmt.Errorf("%q is not available here", command), leaveConfinement)
+	}
+	if t := terminal.Open(file, nil); !t.IsPrivate() || !t.IsReadOnly() {
+		return hint.With(errors.New("another kubeconfig is not available here"), leaveConfinement)
+	}
+	return nil
+}
+
+// checkPrivateAccess refuses flags of "exec" and "shell" that would undo a restriction.
+func checkPrivateAccess(c *invocation, t *terminal.Terminal, o terminal.PinOptions, spec podenv.Spec) error {
+	readsSecret := slices.ContainsFunc(spec.Sources, func(s podenv.Source) bool { return s.Kind == podenv.Secret })
+	switch {
+	case c.Bool("unlock") && t.IsReadOnly():
+		return hint.With(errors.New("--unlock cannot lift this terminal's --read-only"), "do it in a terminal that is not read-only")
+	case readsSecret && (o.HideSecrets || t.Pin != nil && t.Pin.HideSecrets):
+		return hint.With(errors.New("--env-from cannot read a Secret under --hide-secrets"), "leave one of them out")
+	}
+	return nil
+}
+
+// configForReads returns the entries with which --env-from reads from the runs' clusters.
+func configForReads(t *terminal.Terminal, runs []privateRun, unlocked bool) (*api.Config, error) {
+	var mustBeOpen []string
+	for _, r := range runs {
+		mustBeOpen = append(mustBeOpen, r.to.Context().Name)
+	}
+	if !unlocked {
+		return t.ConfigForReads(mustBeOpen...)
+	}
+	config, err := t.Config()
+	if err != nil {
+		return nil, err
+	}
+	_, err = t.AllowReads(config, true)
+	return config, err
+}

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"runtime/debug"
+	"strconv"
+
+	"kcm/internal/aws/ekstoken/warm"
+	"kcm/internal/guard/gate"
+	"kcm/internal/terminal"
+)
+
+// runGate is what a pin's guarded contexts run: "credential PIN" is their plugin, and
+// that starts "serve PORT". Pins outlast an upgrade, so these forms must keep working.
+func runGate(words []string) error {
+	errForm := usage(errors.New(gate.Command + " is for kcm's own use"))
+	if len(words) != 2 {
+		return errForm
+	}
+	if words[0] == "credential" {
+		return printLocalToken(words[1])
+	}
+	port, err := strconv.Atoi(words[1])
+	if words[0] != "serve" || err != nil {
+		return errForm
+	}
+	debug.SetGCPercent(100) // main's setting is for runs of milliseconds
+	ctx, stop := interruptible(context.Background())
+	defer stop()
+	return gate.Serve(ctx, port, os.Stdout)
+}
+
+func printLocalToken(pin string) error {
+	version, err := warm.Version(os.Getenv("KUBERNETES_EXEC_INFO"))
+	if err != nil {
+		return err
+	}
+	token, err := terminal.LocalToken(context.Background(), pin)
+	if err != nil {
+		return err
+	}
+	return token.Reply(os.Stdout, version)
+}

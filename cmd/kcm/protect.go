@@ -1,0 +1,250 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"kcm/internal/guard"
+	"kcm/internal/settings"
+	"kcm/internal/terminal"
+	"kcm/internal/text"
+	"kcm/internal/text/hint"
+	"kcm/internal/text/pattern"
+	"kcm/merge"
+)
+
+func protectCommand() *cli.Command {
+	return &cli.Command{
+		Name: "protect", Usage: "add a rule that guards clusters, or list the rules", ArgsUsage: "[PATTERN...]",
+		Description: `A rule protects the cluster of each context that it matches, under any name, now and
+			after later syncs. At the level "ask" a switch asks first. At "read-only" a change needs
+			"kcm unlock", and at "locked" everything does.
+
+			It shows what the rule covers, and which entries can get round it outside a pin.
+			With no pattern or condition, it lists the rules.`,
+		UsageText: "kcm protect '*prod*' --access read-only\nkcm protect --tag environment=production --access locked\n" +
+			"kcm protect -l 'env=prod,region=eu-*'\nkcm protect '*prod*' --remove\nkcm protect",
+		Flags: []cli.Flag{
+			listFlag("tag", "match clusters with this tag, as `KEY=VALUE`"),
+			listFlag("account", "match an account's name or number with this `GLOB`"),
+			listFlag("role", "match a role's name with this `GLOB`"),
+			selectorFlag(),
+			&cli.StringFlag{Name: "access", Usage: "`ask|read-only|locked` the level; by default that of protected.access"},
+			&cli.BoolFlag{Name: "remove", Usage: "take the rule away"},
+			&cli.StringFlag{Name: "forget", Usage: "stop protecting the cluster of this `CONTEXT` for the names that it once had"},
+			&cli.BoolFlag{Name: "dry-run", Usage: "show what the rule would cover, and write nothing"},
+			outputFlag("json"),
+		},
+		Action: action(runProtect),
+	}
+}
+
+// A protection is the result of "kcm protect", as -o json prints it.
+type protection struct {
+	Rules    []protectionRule   `json:"rules"`
+	Contexts []protectedContext `json:"contexts"`
+	Bypasses []guard.Bypass     `json:"bypasses"`
+	DryRun   bool               `json:"dryRun"`
+}
+
+type protectionRule struct {
+	Match    string          `json:"match"`
+	Access   settings.Access `json:"access"`
+	Contexts []string        `json:"contexts"`
+}
+
+type protectedContext struct {
+	Name   string          `json:"name"`
+	Access settings.Access `json:"access"`
+	// Because is the first rule that covers it, and says so if that is by another name.
+	Because string `json:"because"`
+}
+
+func runProtect(c *invocation) error {
+	t := c.openForSwitch()
+	if c.IsSet("forget") {
+		return forgetNames(c, t)
+	}
+	rule, err := ruleOf(c, t)
+	if err != nil {
+		return err
+	}
+	all, err := t.Settings()
+	if err != nil {
+		return err
+	}
+	conditions, err := rule.Conditions()
+	switch {
+	case err != nil:
+		return usage(err)
+	case len(conditions) == 0 && (c.IsSet("access") || c.Bool("remove")):
+		return usage(hint.With(errors.New("no rule is given"), "add a pattern, --tag, --account, --role or -l"))
+	case len(conditions) == 0:
+		return showProtection(c, t, nil)
+	case c.Bool("dry-run") && c.Bool("remove"):
+		return usage(hint.With(errors.New("--remove has no dry run"), `"kcm protect" shows what each rule covers`))
+	case c.Bool("dry-run"):
+		all.Protected.Rules = append(all.Protected.Rules, rule)
+		return showProtection(c, t, conditions)
+	case c.Bool("remove"):
+		err = settings.RemoveRule(c.Context, rule)
+		conditions = nil
+	default:
+		err = settings.SaveRule(c.Context, rule)
+	}
+	if err != nil {
+		return err
+	}
+	paths := settings.Paths()
+	say("saved in %s", short(paths[len(paths)-1]))
+	return applyRules(c, conditions)
+}
+
+// applyRules brings every pin under the rules as they are saved now, and shows them.
+func applyRules(c *invocation, only []settings.Condition) error {
+	t := c.openForReading()
+	warn(t.PurgePins(c.Context))
+	return showProtection(c, t, only)
+}
+
+func ruleOf(c *invocation, t *terminal.Terminal) (settings.Rule, error) {
+	rule := settings.Rule{Access: settings.Access(c.String("access"))}
+	if err := rule.Access.Check(); c.IsSet("access") && err != nil {
+		return rule, usage(err)
+	}
+	names, err := expandAliases(t, c.Args().Slice())
+	if err != nil {
+		return rule, err
+	}
+	existing, err := t.Names()
+	if err != nil {
+		return rule, err
+	}
+	for _, name := range names {
+		if slices.Contains(existing, name) {
+			name = pattern.Literal(name)
+		}
+		rule.Names = append(rule.Names, settings.Glob(name))
+	}
+	for _, glob := range c.StringSlice("account") {
+		rule.Accounts = append(rule.Accounts, settings.Glob(glob))
+	}
+	for _, glob := range c.StringSlice("role") {
+		rule.Roles = append(rule.Roles, settings.Glob(glob))
+	}
+	for _, tag := range c.StringSlice("tag") {
+		key, value, _ := strings.Cut(tag, "=")
+		if key == "" || value == "" || rule.Tags[key] != "" {
+			return rule, usage(hint.With(fmt.Errorf("--tag %q cannot be used", tag), "write KEY=VALUE, with each key once; KEY='*' takes any value"))
+		}
+		if rule.Tags == nil {
+			rule.Tags = map[string]settings.Glob{}
+		}
+		rule.Tags[key] = settings.Glob(value)
+	}
+	rule.Selector = settings.Selector(strings.Join(c.StringSlice("selector"), ","))
+	return rule, nil
+}
+
+func forgetNames(c *invocation, t *terminal.Terminal) error {
+	if c.Args().Present() || c.Bool("dry-run") || c.Bool("remove") {
+		return usage(errors.New("--forget takes a context, and nothing else"))
+	}
+	chosen, err := selectContexts(c, t, []string{c.String("forget")})
+	if err != nil {
+		return err
+	}
+	g, err := t.Guard()
+	if err != nil {
+		return err
+	}
+	for _, each := range chosen {
+		if err := g.Forget(each); err != nil {
+			return err
+		}
+	}
+	return applyRules(c, nil)
+}
+
+// showProtection reports on some conditions, or on all if only is nil.
+func showProtection(c *invocation, t *terminal.Terminal, only []settings.Condition) error {
+	g, err := t.Guard()
+	if err != nil {
+		return err
+	}
+	config, err := t.Config()
+	if err != nil {
+		return err
+	}
+	result := protection{DryRun: c.Bool("dry-run")}
+	var covered []merge.Context
+	for _, coverage := range g.Coverage() {
+		isIt := func(condition settings.Condition) bool { return condition.Text == coverage.Text }
+		if only != nil && !slices.ContainsFunc(only, isIt) {
+			continue
+		}
+		result.Rules = append(result.Rules, protectionRule{coverage.Text, coverage.Access, namesOf(coverage.Contexts)})
+		for _, each := range coverage.Contexts {
+			if !slices.Contains(namesOf(covered), each.Name) {
+				covered = append(covered, each)
+				result.Contexts = append(result.Contexts, protectedContext{each.Name, g.Access(each), g.Because(coverage, each)})
+			}
+		}
+	}
+	result.Rules, result.Contexts, result.Bypasses = orEmpty(result.Rules), orEmpty(result.Contexts), orEmpty(g.Bypasses(covered, config))
+	if wantsJSON(c) {
+		return printJSON(result)
+	}
+	return result.print()
+}
+
+func (p protection) print() error {
+	if len(p.Rules) == 0 {
+		say(`nothing is protected; add a rule with "kcm protect '*prod*' --access read-only"`)
+		return nil
+	}
+	if len(p.Contexts) > 0 {
+		var rows []row
+		for _, each := range p.Contexts {
+			rows = append(rows, row{plain, []string{each.Name, string(each.Access), each.Because}})
+		}
+		if err := printTable([]string{"CONTEXT", "ACCESS", "BECAUSE OF"}, rows); err != nil {
+			return err
+		}
+	}
+	for _, rule := range p.Rules {
+		if len(rule.Contexts) == 0 {
+			tell("warning", "the rule for "+rule.Match+" matches no context yet", `"kcm ls -o wide" shows the names and tags`)
+		}
+	}
+	for _, group := range guard.GroupBypasses(p.Bypasses) {
+		tell("warning", group.String(), group.Remedy)
+	}
+	if slices.ContainsFunc(p.Contexts, func(each protectedContext) bool { return each.Access == settings.Ask }) {
+		say(`at the level "ask", only a switch asks; --access read-only also stops changes`)
+	}
+	if p.DryRun {
+		say("dry run, nothing written")
+	}
+	return nil
+}
+
+// suggestProtection tells a user who has no rules, once, that a sync has found what
+// looks like production.
+func suggestProtection(c *invocation, t *terminal.Terminal) {
+	if c.Bool("dry-run") || c.Bool("background") || !strings.HasPrefix(c.App.Name, "kcm sync") {
+		return
+	}
+	g, err := t.Guard()
+	if err != nil {
+		return
+	}
+	if words, count := g.Suggest(); count > 0 {
+		line := text.Line(slices.Concat([]string{"kcm", "protect"}, words, []string{"--access", "read-only"}))
+		say("production seems to be in %s; to stop changes there until you unlock, run: %s", text.Count(count, "context"), line)
+	}
+}

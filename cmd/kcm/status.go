@@ -1,0 +1,174 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+	"k8s.io/client-go/tools/clientcmd/api"
+
+	"kcm/internal/aws/awsauth"
+	"kcm/internal/cluster/tunnel"
+	"kcm/internal/guard"
+	"kcm/internal/guard/unlock"
+	"kcm/internal/index/selector"
+	"kcm/internal/settings"
+	"kcm/internal/terminal"
+	"kcm/merge"
+)
+
+func statusCommand() *cli.Command {
+	return &cli.Command{
+		Name: "status", Usage: "show where this terminal is, as whom, and what it may do",
+		Description: `It also lists the terminals that are on protected clusters, the unlocks and the open
+			tunnels. It makes no network call.`,
+		UsageText: "kcm status\nkcm status -o json",
+		Flags:     []cli.Flag{outputFlag("json")},
+		Action:    action(runStatus),
+	}
+}
+
+// A status is the result as -o json prints it.
+type status struct {
+	// Context is empty if none is current.
+	Context   string `json:"context"`
+	Namespace string `json:"namespace,omitempty"`
+	Server    string `json:"server,omitempty"`
+	Identity  string `json:"identity,omitempty"`
+	accessStatus
+	Login     *loginStatus     `json:"login,omitempty"`
+	Terminals []terminalStatus `json:"terminals"`
+	Unlocks   []unlockStatus   `json:"unlocks"`
+	Tunnels   []tunnel.Status  `json:"tunnels"`
+}
+
+type accessStatus struct {
+	Pinned bool `json:"pinned"`
+	// Level is what the rules say about the cluster, and Access what holds now:
+	// "full", "read-only" or "locked".
+	Level         settings.Access `json:"level,omitempty"`
+	Access        settings.Access `json:"access"`
+	HideSecrets   bool            `json:"hideSecrets,omitempty"`
+	UnlockedUntil time.Time       `json:"unlockedUntil,omitzero"`
+	TimeLimit     time.Time       `json:"timeLimit,omitzero"`
+}
+
+type loginStatus struct {
+	Name      string    `json:"name"`
+	Expires   time.Time `json:"expires,omitzero"`
+	Renewable bool      `json:"renewable"`
+	Command   string    `json:"command,omitempty"`
+}
+
+type terminalStatus struct {
+	PID     int    `json:"pid"`
+	TTY     string `json:"tty,omitempty"`
+	Context string `json:"context"`
+	// Command marks "kcm exec" and "kcm shell", and Here this terminal.
+	Command bool `json:"command"`
+	Here    bool `json:"here"`
+	accessStatus
+}
+
+type unlockStatus struct {
+	Context string    `json:"context"`
+	Until   time.Time `json:"until"`
+	// Scope is "this terminal", "another terminal" or "global".
+	Scope string `json:"scope"`
+}
+
+const fullAccess settings.Access = "full"
+
+// accessOf describes a standing in c. Outside a pin, a level holds only by refusing
+// "kcm token", which stops reads too.
+func accessOf(s terminal.Standing, c merge.Context, config *api.Config) accessStatus {
+	access := s.Access()
+	if access != "" && !s.Pinned {
+		access = fullAccess
+		if guard.AsksKcm(config.AuthInfos[c.User]) {
+			access = settings.Locked
+		}
+	}
+	return accessStatus{s.Pinned, s.Level, cmp.Or(access, fullAccess), s.HideSecrets, s.Unlocked, s.Limit}
+}
+
+func runStatus(c *invocation) error {
+	t := c.openForReading()
+	config, err := t.Config()
+	if err != nil {
+		return err
+	}
+	s := status{accessStatus: accessStatus{Pinned: t.Pin != nil, Access: fullAccess}, Tunnels: orEmpty(tunnel.Running())}
+	if err := s.addCurrent(c, t, config); err != nil && !errors.Is(err, terminal.ErrNoContext) {
+		return err
+	}
+	if err := s.addOthers(t, config); err != nil {
+		return err
+	}
+	if wantsJSON(c) {
+		return printJSON(s)
+	}
+	return s.print()
+}
+
+func (s *status) addCurrent(c *invocation, t *terminal.Terminal, config *api.Config) error {
+	current, err := t.Current()
+	if err != nil {
+		return err
+	}
+	standing, err := t.Standing(current.Context)
+	if err != nil {
+		return err
+	}
+	s.Context, s.Namespace, s.Server = current.Name, cmp.Or(current.Namespace, "default"), current.Server
+	s.accessStatus = accessOf(standing, current.Context, config)
+	s.Identity = cmp.Or(current.Identity, current.User)
+	if account := selector.Account(&current.Context); account != "" {
+		s.Identity = cmp.Or(current.Identity, "the ambient credentials") + " in " + account
+	} else if current.Auth != "" {
+		s.Identity += " (" + current.Auth + ")"
+	}
+	if login, ok := awsauth.LoginOf(c.Context, config.AuthInfos[current.User]); ok {
+		s.Login = &loginStatus{login.Name, login.Expires, login.Renewable, login.Command}
+	} else if !current.CertExpiry.IsZero() {
+		s.Login = &loginStatus{Name: "certificate", Expires: current.CertExpiry}
+	}
+	return nil
+}
+
+func (s *status) addOthers(t *terminal.Terminal, config *api.Config) error {
+	occupants, err := t.OnProtected()
+	if err != nil {
+		return err
+	}
+	for _, o := range occupants {
+		access := accessOf(o.Standing, o.Context, config)
+		s.Terminals = append(s.Terminals, terminalStatus{o.Process, ttyOf(o.Process), o.Context.Name, o.Private, o.Here, access})
+	}
+	unlocks, err := unlock.All()
+	for _, u := range unlocks {
+		scope := "another terminal"
+		if u.Holder == unlock.Everyone {
+			scope = "global"
+		} else if slices.Contains(t.Pin.Holders(), u.Holder) {
+			scope = "this terminal"
+		}
+		s.Unlocks = append(s.Unlocks, unlockStatus{u.Context, u.Until, scope})
+	}
+	s.Terminals, s.Unlocks = orEmpty(s.Terminals), orEmpty(s.Unlocks)
+	return err
+}
+
+// ttyOf returns a process's terminal where /proc tells it, or else "".
+func ttyOf(pid int) string {
+	device, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/0", pid))
+	if name, ok := strings.CutPrefix(device, "/dev/"); ok && name != "null" {
+		return name
+	}
+	return ""
+}

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"kcm/internal/terminal"
+	"kcm/internal/text"
+)
+
+func (s status) print() error {
+	if err := printTable(nil, s.facts()); err != nil {
+		return err
+	}
+	var terminals, unlocks, tunnels []row
+	for _, each := range s.Terminals {
+		name := strings.TrimSpace(fmt.Sprint(each.PID, " ", each.TTY))
+		if each.Here {
+			name += " (this one)"
+		} else if each.Command {
+			name += " (exec or shell)"
+		}
+		terminals = append(terminals, row{each.colour(), []string{name, each.Context, each.accessStatus.String()}})
+	}
+	for _, each := range s.Unlocks {
+		unlocks = append(unlocks, row{plain, []string{each.Context, each.Scope, describeEnd(each.Until)}})
+	}
+	for _, each := range s.Tunnels {
+		tunnels = append(tunnels, row{plain, []string{each.Via, each.To, string(each.State)}})
+	}
+	for _, table := range []struct {
+		header []string
+		rows   []row
+	}{
+		{[]string{"TERMINAL", "PROTECTED CONTEXT", "ACCESS"}, terminals},
+		{[]string{"UNLOCKED", "FOR", "ENDS"}, unlocks},
+		{[]string{"TUNNEL", "TO", "STATE"}, tunnels},
+	} {
+		if len(table.rows) == 0 {
+			continue
+		}
+		if err := print("\n"); err != nil {
+			return err
+		}
+		if err := printTable(table.header, table.rows); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// facts returns the lines about this terminal.
+func (s status) facts() []row {
+	if s.Context == "" {
+		return []row{{plain, []string{"Context", "none"}}}
+	}
+	where := " (follows the kubeconfig)"
+	if s.Pinned {
+		where = " (pinned)"
+	}
+	rows := []row{
+		{bold, []string{"Context", s.Context + where}},
+		{plain, []string{"Namespace", s.Namespace}},
+		{plain, []string{"Server", s.Server}},
+		{plain, []string{"Identity", s.Identity}},
+		{s.colour(), []string{"Access", s.accessStatus.String()}},
+	}
+	if !s.TimeLimit.IsZero() {
+		rows = append(rows, row{plain, []string{"Time limit", "ends " + describeEnd(s.TimeLimit)}})
+	}
+	if s.Login != nil {
+		rows = append(rows, row{plain, []string{"Login", s.Login.String()}})
+	}
+	return rows
+}
+
+func (a accessStatus) String() string {
+	switch {
+	case a.HideSecrets:
+		return string(a.Access) + ", no Secrets"
+	case a.Access == fullAccess && !a.UnlockedUntil.IsZero():
+		return fmt.Sprintf("unlocked for %s more, then %s", terminal.TimeLeft(a.UnlockedUntil), a.Level)
+	case a.Level.NeedsUnlock() && !a.Pinned:
+		return fmt.Sprintf("%s, because only a pin goes through the guard", a.Access)
+	case a.Access == fullAccess && a.Level != "":
+		return "full, protected"
+	}
+	return string(a.Access)
+}
+
+// colour is red where a protected cluster can be changed.
+func (a accessStatus) colour() colour {
+	if a.Access == fullAccess && a.Level != "" {
+		return red
+	}
+	return plain
+}
+
+func (l loginStatus) String() string {
+	switch {
+	case l.Renewable && time.Now().Before(l.Expires):
+		return fmt.Sprintf("%s is renewed %s", l.Name, describeEnd(l.Expires))
+	case l.Renewable:
+		return l.Name + " is renewed at the next call"
+	case time.Now().Before(l.Expires):
+		return fmt.Sprintf("%s expires %s", l.Name, describeEnd(l.Expires))
+	case l.Command != "":
+		return fmt.Sprintf("%s needs a login; run %q", l.Name, l.Command)
+	}
+	return l.Name + " has expired"
+}
+
+// describeEnd describes a time to come, as in "in 14m, at 15:04".
+func describeEnd(end time.Time) string {
+	if days := int(time.Until(end).Hours() / 24); days >= 2 {
+		return fmt.Sprintf("in %s, on %s", text.Count(days, "day"), end.Local().Format(time.DateOnly))
+	}
+	return fmt.Sprintf("in %s, at %s", terminal.TimeLeft(end), end.Local().Format("15:04"))
+}

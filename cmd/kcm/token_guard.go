@@ -1,0 +1,90 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/tools/clientcmd/api"
+
+	"kcm/internal/aws/eksentry"
+	"kcm/internal/aws/ekstoken"
+	"kcm/internal/guard"
+	"kcm/internal/guard/clearance"
+	"kcm/internal/index"
+	"kcm/internal/kubeconfig"
+	"kcm/internal/settings"
+	"kcm/internal/terminal"
+	"kcm/internal/text/hint"
+	"kcm/merge"
+	"kcm/merge/store"
+)
+
+// admitEKSToken asks the guard about a token, and returns when it must end, or zero.
+func admitEKSToken(c *invocation, r ekstoken.Request) (time.Time, error) {
+	token := guard.EKSToken{
+		Target: eksentry.Target{Cluster: r.Cluster, Region: r.Region, Account: cmp.Or(eksentry.RoleAccount(r.RoleARN), r.Account)},
+		ByID:   c.IsSet("cluster-id"),
+		Signer: eksentry.Access{Profile: r.Profile, SSOSession: r.SSOSession, SSORole: r.SSORole, RoleARN: r.RoleARN}.WithEnvironment(),
+	}
+	return admit(r.Flags(), func(g *guard.Guard, files []string) ([]merge.Context, error) {
+		return g.ContextsForEKS(token, sync.OnceValues(func() (*api.Config, error) {
+			read, err := store.New(files...).Read()
+			if err != nil {
+				return nil, err
+			}
+			return merge.NewPlan(read).Config()
+		}))
+	})
+}
+
+// admitCredential is admitEKSToken for any credential of the API server at an address.
+func admitCredential(server string) (time.Time, error) {
+	return admit(map[string]string{"server": server}, func(g *guard.Guard, _ []string) ([]merge.Context, error) {
+		return g.ContextsAt(server), nil
+	})
+}
+
+// admit fails unless a real credential may be handed out for the contexts that find
+// returns. If none of them is guarded, it leaves a clearance for the same flags.
+func admit(flags map[string]string, find func(*guard.Guard, []string) ([]merge.Context, error)) (time.Time, error) {
+	var never time.Time
+	if clearance.Has(flags) {
+		return never, nil
+	}
+	t := terminal.Open("", nil)
+	if t.IsReadOnly() || os.Getenv(clearance.ReadOnlyVariable) != "" {
+		err := errors.New("this terminal is read-only, and a real credential would get round that")
+		return never, hint.With(err, `run "kcm use" without --read-only`)
+	}
+	var basis clearance.Clearance
+	basis.RestsOn(kubeconfig.Files(settings.Paths()...)...)
+	all, err := t.Settings()
+	if err != nil && settings.MayEnforce() {
+		return never, err
+	} else if err != nil || !guard.New(all, nil).Enforces() {
+		basis.GrantAll()
+		return never, nil
+	}
+
+	// A plugin is not told which file its client read, so the usual one counts too.
+	files := kubeconfig.Files(slices.Concat(t.Files, kubeconfig.Paths(""))...)
+	basis.RestsOn(append(files, guard.NamesPath())...)
+	view, err := index.Load(files)
+	if err != nil {
+		return never, err
+	}
+	g := guard.New(all, view)
+	contexts, err := find(g, files)
+	if err != nil {
+		return never, err
+	}
+	until, err := g.Admit(t.Pin.Holders(), contexts...)
+	if err == nil && until.IsZero() {
+		basis.Grant(flags)
+	}
+	return until, err
+}

@@ -1,0 +1,81 @@
+package guard
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/client-go/tools/clientcmd/api"
+
+	"kcm/internal/aws/eksentry"
+	"kcm/internal/kubeconfig"
+	"kcm/internal/text"
+	"kcm/merge"
+)
+
+// A Bypass is a context whose real entry works outside a pin, whatever its level.
+type Bypass struct {
+	Context string `json:"context"`
+	File    string `json:"file"`
+	// Cause is what the entry uses in place of "kcm token".
+	Cause  string `json:"cause"`
+	Remedy string `json:"remedy"`
+}
+
+// Bypasses returns those of contexts that need an unlock, and do not get their
+// credential from "kcm token". config holds their entries.
+func (g *Guard) Bypasses(contexts []merge.Context, config *api.Config) []Bypass {
+	var all []Bypass
+	for _, c := range contexts {
+		if !g.Access(c).NeedsUnlock() || AsksKcm(config.AuthInfos[c.User]) {
+			continue
+		}
+		b := Bypass{Context: c.Name, File: c.File, Cause: "the " + cmp.Or(c.Auth, "address") + " in the kubeconfig"}
+		b.Remedy = `pin every terminal with "kcm init SHELL --pin"`
+		if strings.HasPrefix(c.Auth, "exec ") || strings.HasPrefix(c.Auth, "auth-provider ") {
+			_, program, _ := strings.Cut(c.Auth, " ")
+			b.Cause = "a credential from " + program
+		}
+		if eksentry.TargetOf(config.AuthInfos[c.User]).Cluster != "" {
+			b.Remedy = `run "kcm sync eks --adopt --auth kcm", or ` + b.Remedy
+		}
+		all = append(all, b)
+	}
+	return all
+}
+
+// AsksKcm reports whether a user has no credential but what "kcm token" gives it,
+// perhaps through a wrapper.
+func AsksKcm(user *api.AuthInfo) bool {
+	if user == nil || user.Exec == nil || !strings.HasPrefix(kubeconfig.Auth(user), "exec ") {
+		return false
+	}
+	// The program may have any name, but no other has these subcommands.
+	args := user.Exec.Args
+	at := slices.Index(args, "token") + 1
+	return at > 0 && at < len(args) && slices.Contains([]string{"eks", "vault", "rancher"}, args[at])
+}
+
+// A BypassGroup is the contexts that get round the guard in one way.
+type BypassGroup struct {
+	Contexts      []string
+	Cause, Remedy string
+}
+
+func (b BypassGroup) String() string {
+	return fmt.Sprintf("outside a pin, %s can get round the guard with %s", text.List(b.Contexts, 8), b.Cause)
+}
+
+// GroupBypasses joins the bypasses that have the same cause and remedy.
+func GroupBypasses(all []Bypass) []BypassGroup {
+	var groups []BypassGroup
+	for _, b := range all {
+		at := slices.IndexFunc(groups, func(g BypassGroup) bool { return g.Cause == b.Cause && g.Remedy == b.Remedy })
+		if at < 0 {
+			at, groups = len(groups), append(groups, BypassGroup{Cause: b.Cause, Remedy: b.Remedy})
+		}
+		groups[at].Contexts = append(groups[at].Contexts, b.Context)
+	}
+	return groups
+}

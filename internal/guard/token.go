@@ -1,0 +1,119 @@
+package guard
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/client-go/tools/clientcmd/api"
+
+	"kcm/internal/aws/eksentry"
+	"kcm/internal/guard/unlock"
+	"kcm/internal/text"
+	"kcm/internal/text/hint"
+	"kcm/merge"
+)
+
+// An EKSToken is a request for a token, as far as it tells which cluster is meant.
+type EKSToken struct {
+	eksentry.Target
+	// ByID says that Cluster is the ID of a cluster on an Outpost, which the index lacks.
+	ByID   bool
+	Signer eksentry.Access
+}
+
+// ContextsForEKS returns the contexts that a token may be meant for. A token names no
+// account, and many accounts have a cluster called "main", so the signer narrows the
+// choice where it can. config is called only if the index does not tell enough.
+func (g *Guard) ContextsForEKS(token EKSToken, config func() (*api.Config, error)) ([]merge.Context, error) {
+	g.once.Do(g.survey)
+	var named, signed []merge.Context
+	for _, c := range g.contexts {
+		has, identity, err := targetOf(c, token.ByID, config)
+		if err != nil {
+			return nil, err
+		}
+		if has.Cluster != token.Cluster || !compatible(has.Region, token.Region) {
+			continue
+		}
+		// A role of one account may be let into a cluster of another.
+		sameAccount := compatible(has.Account, token.Account)
+		if identity == token.Signer.Identity() && (sameAccount || token.Signer.RoleARN != "") {
+			signed = append(signed, c)
+		} else if sameAccount {
+			named = append(named, c)
+		}
+	}
+	switch {
+	case len(signed) > 0:
+		return signed, nil
+	case len(named) > 0:
+		return named, nil
+	}
+	// No context has this cluster, but a rule may match what the request says about it.
+	role := cmp.Or(token.Signer.RoleARN[strings.LastIndex(token.Signer.RoleARN, "/")+1:], token.Signer.SSORole)
+	facts := map[string]string{"cluster": token.Cluster}
+	for key, value := range map[string]string{"region": token.Region, "account": token.Account, "role": role} {
+		if value != "" {
+			facts[key] = value
+		}
+	}
+	return []merge.Context{{Name: token.Cluster, Facts: facts}}, nil
+}
+
+func compatible(a, b string) bool { return a == "" || b == "" || a == b }
+
+// targetOf returns the cluster that a context asks a token for, and its signer's identity.
+func targetOf(c merge.Context, byID bool, config func() (*api.Config, error)) (eksentry.Target, string, error) {
+	arn, err := eksentry.ParseARN(c.ID)
+	synced := err == nil
+	if synced && !byID || !strings.HasPrefix(c.Auth, "exec ") {
+		return eksentry.Target{Cluster: arn.Name, Region: arn.Region, Account: arn.Account}, c.Identity, nil
+	}
+	all, err := config()
+	if err != nil {
+		return eksentry.Target{}, "", err
+	}
+	signer, _ := eksentry.SignerOf(all.AuthInfos[c.User])
+	return eksentry.TargetOf(all.AuthInfos[c.User]), signer.Identity(), nil
+}
+
+// ContextsAt returns the contexts of the cluster at a server.
+func (g *Guard) ContextsAt(server string) []merge.Context {
+	g.once.Do(g.survey)
+	elsewhere := func(c merge.Context) bool { return !SameCluster(c, merge.Context{Server: server}) }
+	return slices.DeleteFunc(slices.Clone(g.contexts), elsewhere)
+}
+
+// Admit fails unless the holders may be handed a real credential for all of these
+// contexts. It returns when that credential must end, or zero.
+func (g *Guard) Admit(holders []string, contexts ...merge.Context) (time.Time, error) {
+	if g.once.Do(g.survey); g.broken {
+		return time.Time{}, hint.With(errors.New("the guard cannot read the kubeconfig"), `run "kcm doctor"`)
+	}
+	var ends []time.Time
+	for _, c := range contexts {
+		access := g.Access(c)
+		if !access.NeedsUnlock() {
+			continue
+		}
+		if c.Server == "" {
+			err := fmt.Errorf("cluster %q is %s, and no context leads to it", c.Name, access)
+			return time.Time{}, hint.With(err, `run "kcm sync", and then "kcm unlock" for its context`)
+		}
+		u, unlocked := unlock.Find(ClusterKey(c), holders)
+		if !unlocked {
+			err := fmt.Errorf("context %q is %s, and its real credential would get round that", c.Name, access)
+			return time.Time{}, hint.With(err, `go through the guard with "kcm use %s" (after "kcm init") or "kcm exec", `+
+				`or run "kcm unlock %[1]s --global"`, text.Word(c.Name))
+		}
+		ends = append(ends, u.Until)
+	}
+	if len(ends) == 0 {
+		return time.Time{}, nil
+	}
+	return slices.MinFunc(ends, time.Time.Compare), nil
+}

@@ -1,0 +1,206 @@
+package settings
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+	kyaml "sigs.k8s.io/yaml"
+
+	"kcm/internal/index/selector"
+	"kcm/internal/kubeconfig/yamledit"
+	"kcm/internal/text/hint"
+	"kcm/merge"
+)
+
+// Protected holds the guard's rules. Its own keys are one rule, whose level is also
+// the default of the others.
+type Protected struct {
+	Rule `yaml:",inline"`
+	// Rules of all layers add up, where any other key replaces an earlier layer's.
+	Rules []Rule `yaml:"rules"`
+	// TimeLimit is how long a terminal may stay on a protected context. Zero is no limit.
+	TimeLimit time.Duration `yaml:"timeLimit"`
+}
+
+// A Rule protects the cluster of each context that meets any one of its conditions.
+type Rule struct {
+	Match    `yaml:",inline"`
+	Selector Selector `yaml:"selector,omitempty"`
+	Access   Access   `yaml:"access,omitempty"`
+}
+
+// A Selector is in the syntax of -l, and is checked when it is read.
+type Selector string
+
+// Parse fails for a selector that a rule cannot use.
+func (s Selector) Parse() (selector.Selector, error) {
+	if s == "" {
+		return selector.Selector{}, nil
+	}
+	parsed, err := selector.Parse(string(s))
+	if err == nil && parsed.Uses("protected") {
+		err = hint.With(errors.New("a rule cannot ask what is protected"), "take that term out of the selector")
+	}
+	return parsed, err
+}
+
+// A Condition is one name, tag, account, role or selector of a rule.
+type Condition struct {
+	// Text says what it is, as in `name "*prod*"`.
+	Text   string
+	Access Access
+	Holds  func(merge.Context) bool
+}
+
+// Conditions returns those of every rule.
+func (p *Protected) Conditions() ([]Condition, error) {
+	var all []Condition
+	for _, rule := range slices.Concat([]Rule{p.Rule}, p.Rules) {
+		rule.Access = cmp.Or(rule.Access, p.Access, Ask)
+		conditions, err := rule.Conditions()
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, conditions...)
+	}
+	return all, nil
+}
+
+// Conditions returns the rule's own.
+func (r Rule) Conditions() ([]Condition, error) {
+	parts := map[string]Match{}
+	for _, glob := range r.Names {
+		parts[fmt.Sprintf("name %q", glob)] = Match{Names: []Glob{glob}}
+	}
+	for key, glob := range r.Tags {
+		parts[fmt.Sprintf("tag %q", key+"="+string(glob))] = Match{Tags: map[string]Glob{key: glob}}
+	}
+	for _, glob := range r.Accounts {
+		parts[fmt.Sprintf("account %q", glob)] = Match{Accounts: []Glob{glob}}
+	}
+	for _, glob := range r.Roles {
+		parts[fmt.Sprintf("role %q", glob)] = Match{Roles: []Glob{glob}}
+	}
+	var all []Condition
+	for _, text := range slices.Sorted(maps.Keys(parts)) {
+		matcher, err := parts[text].Compile()
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, Condition{text, r.Access, matcher.Any})
+	}
+	chosen, err := r.Selector.Parse()
+	if err != nil || chosen.Empty() {
+		return all, err
+	}
+	holds := func(c merge.Context) bool { return chosen.Match(&c, false) }
+	return append(all, Condition{fmt.Sprintf("selector %q", r.Selector), r.Access, holds}), nil
+}
+
+// SaveRule adds a rule to the last settings file. If that file has a rule with the
+// same conditions, only its level changes.
+func SaveRule(ctx context.Context, rule Rule) error {
+	encoded, err := yaml.Marshal(rule)
+	if err != nil {
+		return err
+	}
+	if encoded, err = kyaml.YAMLToJSON(encoded); err != nil {
+		return err
+	}
+	node, err := yamledit.FromJSON(encoded)
+	if err != nil {
+		return err
+	}
+	return editRules(ctx, rule, func(list *yamledit.Node, same []yamledit.Element) error {
+		if len(same) == 0 {
+			list.Append(node)
+		}
+		for _, place := range same {
+			if rule.Access != "" {
+				place.Edit(yamledit.Mapping).Set("access", yamledit.String(string(rule.Access)))
+			}
+		}
+		return nil
+	})
+}
+
+// RemoveRule takes the rule with the same conditions out of the last settings file.
+func RemoveRule(ctx context.Context, rule Rule) error {
+	return editRules(ctx, rule, func(_ *yamledit.Node, same []yamledit.Element) error {
+		if len(same) == 0 {
+			paths := Paths()
+			err := fmt.Errorf("protected.rules in %s has no such rule", paths[len(paths)-1])
+			return hint.With(err, `run "kcm protect" to see the rules, and edit the settings for any other`)
+		}
+		for _, place := range same {
+			place.Remove()
+		}
+		return nil
+	})
+}
+
+// editRules gives change the last file's list of rules, and those in it that have
+// the conditions of like.
+func editRules(ctx context.Context, like Rule, change func(list *yamledit.Node, same []yamledit.Element) error) error {
+	return editRoot(ctx, func(s *Settings, root *yamledit.Node) error {
+		list := root.Edit("protected", yamledit.Mapping).Edit("rules", yamledit.Sequence)
+		// The YAML library skips an empty item, and the last file's rules come last.
+		places := slices.DeleteFunc(list.Places(), func(place yamledit.Element) bool { return place.Value().Null() })
+		own := s.Protected.Rules[max(len(s.Protected.Rules)-len(places), 0):]
+		var same []yamledit.Element
+		for i, rule := range own {
+			if reflect.DeepEqual(rule.Match, like.Match) && rule.Selector == like.Selector {
+				same = append(same, places[i])
+			}
+		}
+		return change(list, same)
+	})
+}
+
+// layOver adds the list of rules to that of an earlier layer, and puts back each
+// key that the later one left empty. An empty key is what remains when its lines
+// are commented out, and the YAML library wipes a list or a map for it.
+func (p *Protected) layOver(earlier *Protected) {
+	p.Rules = slices.Concat(earlier.Rules, p.Rules)
+	for _, field := range Keys(reflect.TypeFor[Protected]()) {
+		value := reflect.ValueOf(p).Elem().FieldByIndex(field.Index)
+		before := reflect.ValueOf(earlier).Elem().FieldByIndex(field.Index)
+		if isBlank(value) {
+			value.Set(before)
+		}
+	}
+	for key, value := range earlier.Tags {
+		if p.Tags[key] == "" {
+			p.Tags[key] = value
+		}
+	}
+}
+
+// isBlank reports whether v is an empty text or map, or a list of nothing else.
+func isBlank(v reflect.Value) bool {
+	switch v.Kind() {
+	case reflect.String, reflect.Map:
+		return v.Len() == 0
+	case reflect.Slice:
+		for _, item := range v.Seq2() {
+			if !isBlank(item) {
+				return false
+			}
+		}
+		return true
+	}
+	return false
+}
+
+// Any reports whether a context could be protected at all.
+func (p *Protected) Any() bool {
+	conditions, err := p.Conditions()
+	return err != nil || len(conditions) > 0
+}

@@ -1,0 +1,85 @@
+package settings
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"kcm/merge"
+)
+
+// levelOf returns the strictest level of the rules that match c.
+func levelOf(t *testing.T, p Protected, c merge.Context) Access {
+	t.Helper()
+	conditions, err := p.Conditions()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var level Access
+	for _, condition := range conditions {
+		if condition.Holds(c) {
+			level = level.Stricter(condition.Access)
+		}
+	}
+	return level
+}
+
+func TestMyRulesAddToTheTeamsAndCannotWeakenThem(t *testing.T) {
+	layers(t,
+		"protected: {names: [old], access: read-only, rules: [{accounts: [pay*], access: locked}, {roles: [Admin]}]}",
+		"protected: {rules: [{accounts: [payments], access: ask}, {selector: 'env=live,region=eu-*', access: ask}]}")
+	p := load(t).Protected
+	live := map[string]string{"env": "live"}
+	for _, c := range []struct {
+		context merge.Context
+		want    Access
+	}{
+		{merge.Context{Name: "old"}, ReadOnly},
+		{merge.Context{Facts: map[string]string{"accountName": "payments"}}, Locked},
+		{merge.Context{Facts: map[string]string{"role": "Admin"}}, ReadOnly},
+		{merge.Context{Tags: live, Facts: map[string]string{"region": "eu-west-1"}}, Ask},
+		{merge.Context{Tags: live, Facts: map[string]string{"region": "us-east-1"}}, ""},
+	} {
+		if got := levelOf(t, p, c.context); got != c.want {
+			t.Errorf("%+v is %q, want %q", c.context, got, c.want)
+		}
+	}
+}
+
+func TestABadLevelOrSelectorIsAnError(t *testing.T) {
+	for text, want := range map[string]string{
+		"protected: {access: readonly}":                  `line 1: "readonly" is not a level`,
+		"protected:\n  rules:\n  - {access: Locked}":     `line 3: "Locked" is not a level`,
+		"protected: {rules: [{selector: '!protected'}]}": "cannot ask what is protected",
+		"protected: {rules: [{name: [a]}]}":              `unknown key "name"`,
+	} {
+		layers(t, text)
+		if _, err := Load(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v", text, err)
+		}
+	}
+}
+
+func TestSavingARuleTouchesOnlyThatRuleOfTheLastLayer(t *testing.T) {
+	_, paths := layers(t, "protected: {rules: [{names: [a], access: locked}]}",
+		"protected:\n  rules:\n    -\n    - names: [b] # mine\n")
+	a, b := Rule{Match: Match{Names: []Glob{"a"}}}, Rule{Match: Match{Names: []Glob{"b"}}, Access: ReadOnly}
+	if err := RemoveRule(t.Context(), a); err == nil {
+		t.Error("the team's rule was removed")
+	}
+	for _, rule := range []Rule{b, a, a} {
+		if err := SaveRule(t.Context(), rule); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if rules := load(t).Protected.Rules; len(rules) != 3 || rules[1].Access != ReadOnly {
+		t.Errorf("got %+v", rules)
+	}
+	if err := RemoveRule(t.Context(), a); err != nil {
+		t.Fatal(err)
+	}
+	want := "protected:\n  rules:\n    -\n    - names: [b] # mine\n      access: read-only\n"
+	if data, _ := os.ReadFile(paths[1]); string(data) != want {
+		t.Errorf("got\n%s", data)
+	}
+}
