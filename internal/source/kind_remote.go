@@ -2,6 +2,7 @@ package source
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 
 	"kcm/internal/host/xdg"
@@ -74,7 +75,7 @@ func rancherKind() Kind {
 			return p, expandPaths(&p.TokenFile, &p.ConfigDir, &p.CACert)
 		},
 		resolve: func(Environment) error {
-			p.ConfigDir = cmp.Or(p.ConfigDir, cmp.Or(firstSet("RANCHER_CONFIG_DIR")...))
+			p.ConfigDir = cmp.Or(p.ConfigDir, os.Getenv("RANCHER_CONFIG_DIR"))
 			if err := expandPaths(&p.TokenFile, &p.ConfigDir, &p.CACert); err != nil {
 				return err
 			}

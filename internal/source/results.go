@@ -1,23 +1,22 @@
 package source
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
+	"kcm/internal/host/stored"
 	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
 	"kcm/merge"
 )
 
-const resultVersion = 1
+var resultFormat = stored.Format[Result]{Version: 1}
 
 // A Result is how a saved source's last sync went.
 type Result struct {
-	Version int       `json:"version"`
-	Time    time.Time `json:"time"`
+	Time time.Time `json:"time"`
 	// Status is "ok", "partial" or "failed".
 	Status   string `json:"status"`
 	Clusters int    `json:"clusters"`
@@ -32,9 +31,8 @@ func resultPath(name string) string {
 
 // LastResult returns nil for a source that has not run.
 func LastResult(name string) *Result {
-	var r Result
-	data, err := os.ReadFile(resultPath(name))
-	if err != nil || json.Unmarshal(data, &r) != nil || r.Version != resultVersion {
+	r, err := resultFormat.Read(resultPath(name))
+	if err != nil {
 		return nil
 	}
 	return &r
@@ -47,13 +45,14 @@ func ForgetResult(name string) { _ = os.Remove(resultPath(name)) }
 // is why that could not be written, if so.
 func (j *Job) record(changes []merge.Change, failure error) error {
 	report := summarise(j)
-	r := Result{Version: resultVersion, Time: time.Now().UTC(), Status: "ok", Clusters: report.Clusters}
+	r := Result{Time: time.Now().UTC(), Status: "ok", Clusters: report.Clusters}
 	for _, l := range j.Listings {
 		for _, c := range l.Clusters {
 			r.IDs = append(r.IDs, c.ID)
 		}
 	}
-	if i := slices.IndexFunc(changes, func(c merge.Change) bool { return c.Action == merge.Refused && slices.Contains(r.IDs, c.ID) }); i >= 0 {
+	refused := func(c merge.Change) bool { return c.Action == merge.Refused && slices.Contains(r.IDs, c.ID) }
+	if i := slices.IndexFunc(changes, refused); i >= 0 {
 		r.Status, r.Error = "partial", changes[i].Detail
 	}
 	if len(report.Failures) > 0 {
@@ -68,9 +67,5 @@ func (j *Job) record(changes []merge.Change, failure error) error {
 	if failure != nil || r.Error != "" && report.Answered == 0 {
 		r.Status = "failed"
 	}
-	data, err := json.Marshal(r)
-	if err != nil {
-		return err
-	}
-	return xdg.Save(resultPath(j.Name), data)
+	return resultFormat.Save(resultPath(j.Name), r)
 }

@@ -3,7 +3,6 @@ package autosync
 
 import (
 	"bytes"
-	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,33 +12,28 @@ import (
 	"github.com/gofrs/flock"
 
 	"kcm/internal/host/process"
+	"kcm/internal/host/stored"
 	"kcm/internal/host/xdg"
 	"kcm/internal/settings"
 )
 
-const version = 1
+var stampFormat = stored.Format[stamp]{Version: 1}
 
 // A stamp says when all sources were last run, or set going.
 type stamp struct {
-	Version int       `json:"version"`
-	Time    time.Time `json:"time"`
+	Time time.Time `json:"time"`
 }
 
 func path(name string) string { return filepath.Join(xdg.State(), "auto-sync", name) }
 
 // Note records that all sources were run at this time.
 func Note(at time.Time) error {
-	data, err := json.Marshal(stamp{version, at.UTC()})
-	if err != nil {
-		return err
-	}
-	return xdg.SaveCache(path("last.json"), data)
+	return stampFormat.SaveUnflushed(path("last.json"), stamp{at.UTC()})
 }
 
 func due(every time.Duration) bool {
-	var last stamp
-	data, err := os.ReadFile(path("last.json"))
-	return err != nil || json.Unmarshal(data, &last) != nil || time.Since(last.Time).Abs() >= every
+	last, err := stampFormat.Read(path("last.json"))
+	return err != nil || time.Since(last.Time).Abs() >= every
 }
 
 // Start sets a sync going if the last is older than every, and does not wait for
