@@ -80,6 +80,9 @@ func runDoctor(c *invocation) error {
 			return err
 		}
 	}
+	if len(only) == 0 && !c.IsSet("kubeconfig") {
+		report.Findings = append(report.Findings, doctor.PastThePin(c.openForReading())...)
+	}
 	if c.Bool("online") && report.Config == nil {
 		say("kubectl refuses the kubeconfig, so no context was tried")
 	} else if c.Bool("online") {

@@ -60,7 +60,7 @@ func (t *Terminal) followVariable() pin.Variables {
 		if name, _ := t.currentAhead(); name == "" || t.shell.Loading {
 			return nil
 		}
-		return t.leavePin(t.Pin, new(strings.Join(t.Files, string(os.PathListSeparator))))
+		return merged(t.widenedList(), t.leavePin(t.Pin))
 	}
 	inherited := pin.Inherited()
 	if inherited == nil {
@@ -73,22 +73,19 @@ func (t *Terminal) followVariable() pin.Variables {
 	case t.shell.Loading && p.IsOn(t.Files):
 		t.Pin = p
 	default:
-		return t.leavePin(p, nil)
+		return t.leavePin(p)
 	}
 	return nil
 }
 
-// leavePin returns the changes that end a pin. KUBECONFIG becomes list, or stays if that is nil.
-func (t *Terminal) leavePin(p *pin.Pin, list *string) pin.Variables {
+// leavePin returns the changes that end a pin. They leave KUBECONFIG as it is.
+func (t *Terminal) leavePin(p *pin.Pin) pin.Variables {
 	if !t.shell.Loading {
 		t.news = append(t.news, "KUBECONFIG has changed, so this terminal is no longer pinned")
 	}
 	t.Pin, t.ahead = nil, nil
 	changes := p.Leave()
 	delete(changes, kubeconfig.Variable)
-	if list != nil {
-		changes[kubeconfig.Variable] = list
-	}
 	return changes
 }
 

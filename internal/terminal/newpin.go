@@ -3,7 +3,9 @@ package terminal
 import (
 	"cmp"
 	"maps"
+	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"kcm/internal/guard"
@@ -37,6 +39,7 @@ func (t *Terminal) nextPin(owner int) *pin.Pin {
 	next := &pin.Pin{}
 	if t.Pin != nil {
 		next = t.Pin.Copy()
+		next.Before = merged(next.Before, t.widenedList())
 	} else if earlier := pin.Inherited(); earlier != nil {
 		// KUBECONFIG has been changed since, but that pin's other variables are still set.
 		next.Before = pin.Load(earlier.Path).Before
@@ -48,6 +51,14 @@ func (t *Terminal) nextPin(owner int) *pin.Pin {
 		next.Path = t.Pin.ChildPath()
 	}
 	return next
+}
+
+// widenedList returns what KUBECONFIG should be without the pin, if the user has added files to it.
+func (t *Terminal) widenedList() pin.Variables {
+	if slices.Equal(t.Files, t.Pin.Files) {
+		return nil
+	}
+	return pin.Variables{kubeconfig.Variable: new(strings.Join(t.Files, string(os.PathListSeparator)))}
 }
 
 // aim points p at a destination, coming from the context named from. With stay,

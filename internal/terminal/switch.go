@@ -108,10 +108,10 @@ func (t *Terminal) Switch(ctx context.Context, s Switch) error {
 	if t.Pins(s.Global) || t.Pin == nil {
 		return t.reply(changes, t.watchFiles(), false)
 	}
-	ended := t.Pin
+	ended, changes := t.Pin, merged(t.Pin.Leave(), t.widenedList())
 	t.takeNotice()
 	t.Pin, t.ahead = nil, nil
-	if err := t.reply(ended.Leave(), t.watchFiles(), false); err != nil {
+	if err := t.reply(changes, t.watchFiles(), false); err != nil {
 		return errors.Join(err, ended.Void())
 	}
 	return nil

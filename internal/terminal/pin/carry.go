@@ -125,6 +125,9 @@ func (p *Pin) takeContext(m *threeWay, namespace string) error {
 	case name == "" || name == NoContext:
 		p.drop("another tool cleared the current context")
 		return nil
+	case m.pinned.Contexts[m.pinned.CurrentContext] == nil && name == p.Context:
+		p.lose(fmt.Sprintf("context %q is gone", name))
+		return nil
 	case m.pinned.Contexts[m.pinned.CurrentContext] == nil:
 		p.drop(fmt.Sprintf("context %q is gone", name))
 		return nil

@@ -38,6 +38,7 @@ func newPKI() (pki, error) {
 	ca := &x509.Certificate{
 		Subject: pkix.Name{CommonName: "kcm test CA"}, NotBefore: from, NotAfter: until,
 		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+		SubjectKeyId: []byte("kcm test CA"), // Python refuses a certificate that does not name its issuer's key
 	}
 	caDER, err := x509.CreateCertificate(rand.Reader, ca, ca, caKey.Public(), caKey)
 	if err != nil {

@@ -157,7 +157,7 @@ func (s *session) run(line string, code int, phrases ...string) {
 // at checks where the shell's next kubectl would go.
 func (s *session) at(want string) {
 	s.t.Helper()
-	s.run("whereami >where", 0)
+	s.run("whereami >~/where", 0)
 	if got := place(s.Read(s.t, "where")); got != want {
 		s.t.Fatalf("kubectl goes to %s, want %s:\n%s", got, want, ansi.Strip(s.term.Output()))
 	}

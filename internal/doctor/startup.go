@@ -1,0 +1,100 @@
+package doctor
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"kcm/internal/host/xdg"
+	"kcm/internal/kubeconfig"
+	"kcm/internal/terminal"
+	"kcm/internal/text"
+)
+
+// The checks on what can lead a client past a pin.
+const (
+	Startup          Check = "startup-file"
+	ProtectedCurrent Check = "protected-current"
+)
+
+// A startupFile is one that a shell reads by itself.
+type startupFile struct {
+	path string
+	// initIn is another file whose "kcm init" runs whenever this file does.
+	initIn string
+	// scripts says that scripts read it too. They have no prompt at which kcm could
+	// undo a line that comes after "kcm init".
+	scripts bool
+}
+
+func startupFiles() []startupFile {
+	home := xdg.Home()
+	zsh := cmp.Or(os.Getenv("ZDOTDIR"), home)
+	bashrc, zshrc := filepath.Join(home, ".bashrc"), filepath.Join(zsh, ".zshrc")
+	return []startupFile{
+		{path: bashrc},
+		{path: filepath.Join(home, ".bash_profile"), initIn: bashrc},
+		{path: filepath.Join(home, ".profile"), initIn: bashrc},
+		{path: os.Getenv("BASH_ENV"), scripts: true},
+		{path: zshrc},
+		{path: filepath.Join(zsh, ".zprofile"), initIn: zshrc},
+		{path: filepath.Join(zsh, ".zshenv"), scripts: true},
+		{path: filepath.Join(filepath.Dir(xdg.Config()), "fish", "config.fish"), scripts: true},
+	}
+}
+
+// PastThePin finds what would take a client in a pinned terminal to the file's own context.
+func PastThePin(t *terminal.Terminal) []Finding {
+	e := &exam{}
+	for _, f := range startupFiles() {
+		e.checkStartupFile(f)
+	}
+	e.checkFileContext(t)
+	return e.findings
+}
+
+func (e *exam) checkStartupFile(f startupFile) {
+	sets := regexp.MustCompile(`^\s*(export\s+|(typeset|declare|set)\s+(-\S+\s+)+)?(KUBECONFIG|KUBE_CONFIG_PATH)[= ]`)
+	// A line that uses the old value, or is run only without one, keeps the pin.
+	keeps := regexp.MustCompile(`\$\{?KUBE`)
+	loads := regexp.MustCompile(`^[^#]*\bkcm init\b`)
+
+	line, variable, loaded := 0, "", false
+	for i, code := range readLines(f.path) {
+		if m := sets.FindStringSubmatch(code); m != nil && !keeps.MatchString(code) {
+			line, variable, loaded = i+1, m[4], loaded && !f.scripts
+		}
+		loaded = loaded || loads.MatchString(code)
+	}
+	for _, code := range readLines(f.initIn) {
+		loaded = loaded || loads.MatchString(code)
+	}
+	if line > 0 && !loaded {
+		e.add(place{f.path, line, Warning}, Startup, `load "kcm init" after that line, in the same file`,
+			`this line sets %s, which takes a shell that reads it off its pin, also under "kcm exec"`, variable)
+	}
+}
+
+func readLines(path string) []string {
+	data, _ := kubeconfig.ReadReferenced(path) // most people have few of these files
+	return strings.Split(string(data), "\n")
+}
+
+func (e *exam) checkFileContext(t *terminal.Terminal) {
+	// Other findings say what cannot be read.
+	view, err := t.View()
+	if err != nil {
+		return
+	}
+	guard, err := t.Guard()
+	if err != nil {
+		return
+	}
+	if current, found, _ := view.Find(view.Current()); found && guard.Protects(current.Context) {
+		e.add(place{current.File, 0, Warning}, ProtectedCurrent,
+			`run "kcm unset --global", and "kcm use `+text.Word(current.Name)+`" in the terminal that needs it`,
+			"the file's own context, %q, is protected, and any tool that reads the file by its path reaches it", current.Name)
+	}
+}
