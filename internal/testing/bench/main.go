@@ -26,7 +26,8 @@ type section struct {
 }
 
 var sections = []section{
-	{"switch", (*bench).switching}, {"write", (*bench).writing}, {"shell", (*bench).shells}, {"picker", (*bench).picker},
+	{"switch", (*bench).switching}, {"write", (*bench).writing}, {"pin", (*bench).pins}, {"shell", (*bench).shells},
+	{"picker", (*bench).picker},
 	{"token", (*bench).tokens}, {"sync", (*bench).syncing}, {"limit", (*bench).rateLimited},
 	{"tunnel", (*bench).tunnels},
 }
@@ -61,7 +62,7 @@ func main() {
 func (b *bench) run(chosen []string) (err error) {
 	for _, name := range chosen {
 		if !slices.ContainsFunc(sections, func(s section) bool { return s.name == name }) {
-			return fmt.Errorf("there is no section %q; choose from switch, write, shell, tunnel, picker, token, sync and limit", name)
+			return fmt.Errorf("there is no section %q; docs/benchmarks.md lists them", name)
 		}
 	}
 	if b.dir, err = os.MkdirTemp("", "kcm-bench-"); err != nil {

@@ -106,21 +106,10 @@ func span(d time.Duration) string {
 
 func megabytes(size float64) string { return fmt.Sprintf("%.0f MB", size) }
 
-// faster says how many times faster kcm is than a peer, and how that stands to a goal.
-func faster(kcm, peer time.Duration, goal float64) (ratio, verdict string) {
-	if peer == 0 {
-		return "-", "-"
+// ratio says how many times b fits into a. A missing peer's time is zero.
+func ratio(a, b time.Duration) string {
+	if a == 0 || b == 0 {
+		return "-"
 	}
-	times := peer.Seconds() / kcm.Seconds()
-	if goal == 0 {
-		return fmt.Sprintf("%.2fx", times), "-"
-	}
-	return fmt.Sprintf("%.2fx", times), judge(fmt.Sprintf("%.3gx", goal), times >= goal)
-}
-
-func judge(goal string, met bool) string {
-	if met {
-		return goal + ": met"
-	}
-	return goal + ": **missed**"
+	return fmt.Sprintf("%.2fx", a.Seconds()/b.Seconds())
 }

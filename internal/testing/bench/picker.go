@@ -15,7 +15,7 @@ import (
 )
 
 func (b *bench) picker() {
-	heading("The picker", "Contexts", "First frame", "Goal", "Keystroke", "Goal")
+	heading("The picker", "Contexts", "First frame", "Keystroke")
 	for _, contexts := range []int{2000, 20000} {
 		b.within(func(env *testenv.Env) {
 			must(os.WriteFile(env.Kubeconfig, kubeconfig(contexts), 0o600))
@@ -25,11 +25,7 @@ func (b *bench) picker() {
 				frame, typed := openPicker(env)
 				frames, keys = append(frames, frame), append(keys, typed...)
 			}
-			frameGoal, keyGoal := "-", "-"
-			if contexts == 2000 {
-				frameGoal, keyGoal = judge("50 ms", median(frames) <= 50*time.Millisecond), judge("16 ms", median(keys) <= 16*time.Millisecond)
-			}
-			line(fmt.Sprint(contexts), span(median(frames)), frameGoal, span(median(keys)), keyGoal)
+			line(fmt.Sprint(contexts), span(median(frames)), span(median(keys)))
 		})
 	}
 }

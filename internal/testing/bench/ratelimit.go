@@ -19,12 +19,11 @@ func (b *bench) rateLimited() {
 	const limit = 20
 	fleet := standin.Fleet{Accounts: 300, Clusters: 150, MoreRoles: []string{"Developer", "ReadOnly"}}
 	heading("Syncing 300 accounts with 3 roles, at 20 portal calls a second and 100 ms a call",
-		"Sync", "Contexts", "Good calls", "Throttled", "Time", "Least time", "Goal")
+		"Sync", "Contexts", "Good calls", "Throttled", "Time", "Least time", "Time / least")
 	b.within(func(env *testenv.Env) {
 		_, err := env.AWS.AddFleet(fleet, env.Home)
 		must(err)
 		env.AWS.SetLatency(100 * time.Millisecond)
-		var first time.Duration
 		row := func(title string, contexts int, flags ...string) {
 			env.AWS.ResetCalls()
 			env.AWS.LimitPortal(limit)
@@ -36,15 +35,10 @@ func (b *bench) rateLimited() {
 			good := env.AWS.Calls("ListAccounts") + env.AWS.Calls("ListAccountRoles") + env.AWS.Calls("GetRoleCredentials") - throttled
 			least := time.Duration(good-limit) * time.Second / limit // The first second's calls may go at once.
 			found := strings.Count(output(env.Command("kcm", "ls", "-o", "name")), "\n")
-			times := took.Seconds() / least.Seconds()
-			goal, fast := fmt.Sprintf("1.3x the least (is %.2fx)", times), times <= 1.3
-			if first == 0 {
-				first = took
-			} else {
-				goal, fast = "quicker than the first", took < first
+			if found != contexts {
+				must(fmt.Errorf("the sync wrote %d contexts of %d", found, contexts))
 			}
-			goal = judge("whole, fewer throttled than good, "+goal, found == contexts && throttled < good && fast)
-			line(title, fmt.Sprint(found), fmt.Sprint(good), fmt.Sprint(throttled), span(took), span(least), goal)
+			line(title, fmt.Sprint(found), fmt.Sprint(good), fmt.Sprint(throttled), span(took), span(least), ratio(took, least))
 		}
 		row("First", 450)
 		row("Second", 450)

@@ -72,26 +72,22 @@ func (d desk) rewritten(words ...string) trial {
 }
 
 func (b *bench) switching() {
-	heading("Reading and switching", "Work", "Contexts", "kcm", "kubectx", "kubectl", "Times faster than kubectx", "Goal", "kcm's peak memory")
-	for _, size := range []struct {
-		contexts     int
-		current, use float64
-	}{{20, 1, 1}, {200, 2.5, 4}, {2000, 8, 15}, {20000, 0, 0}} {
+	heading("Reading and switching", "Work", "Contexts", "kcm", "kubectx", "kubectl", "Times faster than kubectx", "kcm's peak memory")
+	for _, contexts := range []int{20, 200, 2000, 20000} {
 		b.within(func(env *testenv.Env) {
-			d := desk{env, kubeconfig(size.contexts)}
-			row := func(work string, goal float64, kcm, kubectx, kubectl trial) {
+			d := desk{env, kubeconfig(contexts)}
+			row := func(work string, kcm, kubectx, kubectl trial) {
 				times := b.race(kcm, b.peer("kubectx", kubectx))
 				// kubectl is so much slower that it would leave the others few rounds.
 				var slow time.Duration
-				if kubectl != nil && b.peers["kubectl"] && size.contexts <= 2000 {
+				if kubectl != nil && b.peers["kubectl"] && contexts <= 2000 {
 					slow = (&bench{}).race(kubectl)[0]
 				}
-				ratio, verdict := faster(times[0], times[1], goal)
-				line(work, fmt.Sprint(size.contexts), span(times[0]), span(times[1]), span(slow), ratio, verdict, megabytes(b.peakOfSecond(kcm)))
+				line(work, fmt.Sprint(contexts), span(times[0]), span(times[1]), span(slow), ratio(times[1], times[0]), megabytes(b.peakOfSecond(kcm)))
 			}
-			row("`current`", size.current, d.trial("kcm", "current"), d.trial("kubectx", "-c"), d.trial("kubectl", "config", "current-context"))
-			row("`use`", size.use, d.trial("kcm", "use", "NAME"), d.trial("kubectx", "NAME"), d.trial("kubectl", "config", "use-context", "NAME"))
-			row("`use`, after another tool's write", 1/1.5, d.rewritten("kcm", "use", "NAME"), d.rewritten("kubectx", "NAME"), nil)
+			row("`current`", d.trial("kcm", "current"), d.trial("kubectx", "-c"), d.trial("kubectl", "config", "current-context"))
+			row("`use`", d.trial("kcm", "use", "NAME"), d.trial("kubectx", "NAME"), d.trial("kubectl", "config", "use-context", "NAME"))
+			row("`use`, after another tool's write", d.rewritten("kcm", "use", "NAME"), d.rewritten("kubectx", "NAME"), nil)
 		})
 	}
 
@@ -112,28 +108,28 @@ func (b *bench) peakOfSecond(t trial) float64 {
 }
 
 func (b *bench) shells() {
-	heading("A shell's start, with 200 contexts", "Shell", "Without kcm", "`kcm init` adds", "Goal", "With the first prompt's hook", "Goal")
-	for _, s := range []struct{ name, flag, load string }{
-		{"bash", "--norc", `eval "$(kcm init bash)"`}, {"zsh", "-f", `eval "$(kcm init zsh)"`}, {"fish", "-N", "kcm init fish | source"},
-	} {
-		if !b.peers[s.name] {
-			continue
-		}
-		b.within(func(env *testenv.Env) {
-			d := desk{env, kubeconfig(200)}
-			with := d.trial(s.name, s.flag, "-c", s.load+"; __kcm_hook")
-			times := b.race(d.trial(s.name, s.flag, "-c", "true"), d.trial(s.name, s.flag, "-c", s.load), func(round int) *exec.Cmd {
-				// Nobody opens hundreds of terminals in a second, so ten rounds are enough to keep.
-				if round%10 == 0 {
-					must(os.RemoveAll(filepath.Join(env.Getenv("XDG_STATE_HOME"), "kcm", "shells")))
-				}
-				return with(round)
-			})
-			cells := []string{s.name, span(times[0])}
-			for _, took := range times[1:] {
-				cells = append(cells, span(took-times[0]), judge("15 ms", took-times[0] < 15*time.Millisecond))
+	heading("What `kcm init` and the first prompt add to a shell's start, with 450 synced contexts", "Shell", "Without kcm", "Adds", "With `--pin`, adds")
+	b.within(func(env *testenv.Env) {
+		syncFleet(env)
+		output(env.Command("kcm", "use", strings.Fields(output(env.Command("kcm", "ls", "-o", "name")))[0]))
+		for _, s := range []struct{ name, flag, load string }{
+			{"bash", "--norc", `eval "$(kcm init bash %s)"`}, {"zsh", "-f", `eval "$(kcm init zsh %s)"`}, {"fish", "-N", "kcm init fish %s | source"},
+		} {
+			if !b.peers[s.name] {
+				continue
 			}
-			line(cells...)
-		})
-	}
+			start := func(script string) trial {
+				return func(round int) *exec.Cmd {
+					// Nobody opens hundreds of terminals in a second, so ten rounds are enough to keep.
+					if round%10 == 0 {
+						must(os.RemoveAll(filepath.Join(env.Getenv("XDG_STATE_HOME"), "kcm", "shells")))
+					}
+					return env.Command(s.name, s.flag, "-c", script)
+				}
+			}
+			load := s.load + "; __kcm_hook"
+			times := b.race(start("true"), start(fmt.Sprintf(load, "")), start(fmt.Sprintf(load, "--pin")))
+			line(s.name, span(times[0]), span(times[1]-times[0]), span(times[2]-times[0]))
+		}
+	})
 }

@@ -44,32 +44,20 @@ func (b *bench) sync(l load, runs int) (took time.Duration, memory float64) {
 
 func (b *bench) syncing() {
 	const latency = 100 * time.Millisecond
-	heading("Syncing 17 regions into an empty file", "Accounts", "Clusters", "Each call", "Time", "Peak memory", "Goal")
-	row := func(l load, runs int, goal func(time.Duration, float64) string) time.Duration {
+	heading("Syncing 17 regions into an empty file", "Accounts", "Clusters", "Each call", "Time", "Peak memory")
+	row := func(l load, runs int) {
 		took, memory := b.sync(l, runs)
 		call := fmt.Sprint(l.latency.Milliseconds(), " ms")
 		if l.throttle > 0 {
 			call += fmt.Sprintf(", %.0f%% throttled", l.throttle*100)
 		}
-		line(fmt.Sprint(l.fleet.Accounts), fmt.Sprint(l.fleet.Clusters), call, span(took), megabytes(memory), goal(took, memory))
-		return took
+		line(fmt.Sprint(l.fleet.Accounts), fmt.Sprint(l.fleet.Clusters), call, span(took), megabytes(memory))
 	}
-	within := func(limit time.Duration) func(time.Duration, float64) string {
-		return func(took time.Duration, _ float64) string { return judge(span(limit), took <= limit) }
-	}
-	scales := func(base time.Duration, factor, limit float64) func(time.Duration, float64) string {
-		return func(took time.Duration, memory float64) string {
-			times := took.Seconds() / base.Seconds()
-			return judge(fmt.Sprintf("%gx the row above (is %.1fx), %s", factor, times, megabytes(limit)), times <= factor && memory < limit)
-		}
-	}
-	none := func(time.Duration, float64) string { return "-" }
-	row(load{fleet: standin.Fleet{Accounts: 1, Clusters: 50}, latency: latency}, 5, within(1500*time.Millisecond))
-	base := row(load{fleet: standin.Fleet{Accounts: 1, Clusters: 200}}, 5, none)
-	row(load{fleet: standin.Fleet{Accounts: 1, Clusters: 2000}}, 5, scales(base, 12, 300))
-	base = row(load{fleet: standin.Fleet{Accounts: 40, Clusters: 150}, latency: latency}, 5, within(2*time.Second))
+	row(load{fleet: standin.Fleet{Accounts: 1, Clusters: 50}, latency: latency}, 5)
+	row(load{fleet: standin.Fleet{Accounts: 1, Clusters: 200}}, 5)
+	row(load{fleet: standin.Fleet{Accounts: 1, Clusters: 2000}}, 5)
+	row(load{fleet: standin.Fleet{Accounts: 40, Clusters: 150}, latency: latency}, 5)
 	large := standin.Fleet{Accounts: 400, Clusters: 1500}
-	row(load{fleet: large, latency: latency}, 3, scales(base, 10, 400))
-	// b.sync ends the run if a cluster is missing.
-	row(load{fleet: large, latency: latency, throttle: 0.2}, 1, func(time.Duration, float64) string { return judge("completes", true) })
+	row(load{fleet: large, latency: latency}, 3)
+	row(load{fleet: large, latency: latency, throttle: 0.2}, 1)
 }

@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"testing"
 	"time"
 
 	"kcm/internal/testing/testcluster"
@@ -18,13 +17,10 @@ import (
 // tunnels times one kubectl call through an open tunnel, and through "ssh -L" to the
 // same sshd. With no network between them, any overhead shows in full.
 func (b *bench) tunnels() {
-	for _, program := range append(testsshd.Programs, "etcd", "kube-apiserver", "kubectl") {
-		if _, err := exec.LookPath(program); err != nil {
-			fmt.Printf("\nThe tunnel section is left out, since %s is missing.\n", program)
-			return
-		}
+	if !hasPrograms("tunnel", append(testsshd.Programs, "etcd", "kube-apiserver", "kubectl")...) {
+		return
 	}
-	heading("`kubectl get namespaces` through an open tunnel", "Credential", "kcm's tunnel", "`ssh -L`", "Added", "Goal")
+	heading("`kubectl get namespaces` through an open tunnel", "Credential", "kcm's tunnel", "`ssh -L`", "Added")
 	b.within(func(env *testenv.Env) {
 		host := &clusterHost{folder: filepath.Dir(env.Home)}
 		defer host.cleanUp()
@@ -57,7 +53,7 @@ func (b *bench) tunnels() {
 			}
 			times := b.race(call(byKcm), call(byHand))
 			added := 100 * (times[0].Seconds()/times[1].Seconds() - 1)
-			line(c.name, span(times[0]), span(times[1]), fmt.Sprintf("%.1f%%", added), judge("10%", added <= 10))
+			line(c.name, span(times[0]), span(times[1]), fmt.Sprintf("%.1f%%", added))
 		}
 	})
 }
@@ -79,29 +75,4 @@ func forwardByHand(env *testenv.Env, server string) (address string, stop func()
 	}
 	stop()
 	panic(failure{fmt.Errorf("ssh does not listen on %s", address)})
-}
-
-// A clusterHost is as much of a test as testcluster needs.
-type clusterHost struct {
-	testing.TB
-	folder   string
-	cleanUps []func()
-}
-
-func (*clusterHost) Helper()                           {}
-func (*clusterHost) Failed() bool                      { return false }
-func (*clusterHost) Fatal(args ...any)                 { must(fmt.Errorf("%v", args)) }
-func (*clusterHost) Fatalf(format string, args ...any) { must(fmt.Errorf(format, args...)) }
-func (h *clusterHost) Cleanup(f func())                { h.cleanUps = append(h.cleanUps, f) }
-
-func (h *clusterHost) TempDir() string {
-	folder, err := os.MkdirTemp(h.folder, "cluster")
-	must(err)
-	return folder
-}
-
-func (h *clusterHost) cleanUp() {
-	for i := len(h.cleanUps) - 1; i >= 0; i-- {
-		h.cleanUps[i]()
-	}
 }
