@@ -48,6 +48,9 @@ func runEject(c *invocation) error {
 		return err
 	}
 	planned := report
+	if err := warnOfLostGuard(t, planned.Changes); err != nil {
+		return err
+	}
 	if len(result.Writes) > 0 && !c.Bool("dry-run") {
 		if err := prepareEject(c, planned); err != nil {
 			return err
@@ -91,6 +94,32 @@ func prepareEject(c *invocation, report eject.Report) error {
 		if err := awsauth.AppendSection(p.File, "profile", p.Name, p.Settings()...); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// warnOfLostGuard names the contexts that "kcm token" has kept read-only or locked.
+func warnOfLostGuard(t *terminal.Terminal, changes []merge.Change) error {
+	g, err := t.Guard()
+	if err != nil || len(changes) == 0 || !g.Enforces() {
+		return err
+	}
+	view, err := t.View()
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, change := range changes {
+		entry, found, err := view.Find(change.Context)
+		if err != nil {
+			return err
+		}
+		if found && change.Action == merge.Updated && g.Access(entry.Context).NeedsUnlock() {
+			names = append(names, change.Context)
+		}
+	}
+	if len(names) > 0 {
+		tell("warning", "the AWS CLI asks for no unlock, so outside a pin nothing will guard "+text.List(names, 5), "")
 	}
 	return nil
 }

@@ -2,10 +2,12 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/natefinch/atomic"
 	"github.com/urfave/cli/v2"
@@ -22,11 +24,17 @@ func exportCommand() *cli.Command {
 	return &cli.Command{
 		Name: "export", Usage: "print a self-contained kubeconfig", ArgsUsage: "[PATTERN...]",
 		Description: `A pattern is an exact name or a glob. The result holds credentials, unless you give
-			--no-secrets. Importing such a copy over entries that have credentials keeps them.`,
-		UsageText: "kcm export dev -f dev.yaml\nkcm export '*' --no-secrets > team.yaml",
+			--no-secrets. Importing such a copy over entries that have credentials keeps them.
+
+			--token is for CI: the result holds a short-lived token in place of each credential
+			plugin, so it needs neither kcm nor a cloud login. A protected context asks first. One
+			that is read-only or locked needs an unlock, and its token ends with that.`,
+		UsageText: "kcm export dev -f dev.yaml\nkcm export '*' --no-secrets > team.yaml\nkcm export dev --token -f ci.yaml",
 		Flags: []cli.Flag{
 			selectorFlag(),
 			&cli.BoolFlag{Name: "no-secrets", Usage: "leave out tokens, keys and passwords, so that it is safe to share"},
+			&cli.BoolFlag{Name: "token", Usage: "put a short-lived token in place of each credential plugin"},
+			yesFlag(),
 			&cli.StringFlag{Name: "file", Aliases: []string{"f"}, Usage: "write this `FILE`, readable by you alone"},
 		},
 		Action: action(runExport),
@@ -34,6 +42,9 @@ func exportCommand() *cli.Command {
 }
 
 func runExport(c *invocation) error {
+	if c.Bool("token") && c.Bool("no-secrets") {
+		return usage(hint.With(errors.New("--token and --no-secrets cannot be used together"), "a token is a secret"))
+	}
 	t := c.openForReading()
 	config, err := t.Config()
 	if err != nil {
@@ -47,6 +58,13 @@ func runExport(c *invocation) error {
 	out, err := merge.Export(config, names, !c.Bool("no-secrets"))
 	if err != nil {
 		return err
+	}
+	if c.Bool("token") {
+		ends, err := embedTokens(c, t, chosen, out)
+		if err != nil {
+			return err
+		}
+		say("this kubeconfig works until %s", ends.Local().Format(time.DateTime+" MST"))
 	}
 	data, err := encodeKubeconfig(out)
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 
 	"kcm/internal/aws/awsauth"
 	"kcm/internal/aws/eksentry"
+	"kcm/internal/guard"
 	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/text/hint"
@@ -49,7 +50,7 @@ func Plan(p *merge.Plan) (Report, error) {
 	)
 	for _, name := range slices.Sorted(maps.Keys(config.AuthInfos)) {
 		user := config.AuthInfos[name]
-		if !runsKcm(user.Exec) {
+		if !runsKcm(user) {
 			continue
 		}
 		change := merge.Change{Action: merge.Updated}
@@ -69,7 +70,8 @@ func Plan(p *merge.Plan) (Report, error) {
 }
 
 // runsKcm also finds kcm behind a wrapper, in a script, and under another name.
-func runsKcm(plugin *api.ExecConfig) bool {
+func runsKcm(u *api.AuthInfo) bool {
+	plugin := u.Exec
 	if plugin == nil {
 		return false
 	}
@@ -79,8 +81,8 @@ func runsKcm(plugin *api.ExecConfig) bool {
 			return true
 		}
 	}
-	_, isCall := eksentry.ParseCall(plugin.Args)
-	return isCall && plugin.Args[0] == "token" || isKcm(plugin.Command) || strings.Contains(plugin.InstallHint, "Install kcm")
+	_, tunnel := kubeconfig.Unwrap(u)
+	return tunnel != nil || guard.AsksKcm(u) || isKcm(plugin.Command)
 }
 
 func isKcm(command string) bool { return kubeconfig.Program(command) == "kcm" }

@@ -42,7 +42,7 @@ func TestEveryExampleRuns(t *testing.T) {
 	testenv.Kcm(t)
 	for path, text := range pages(t) {
 		blocks := block.FindAllStringSubmatch(text, -1)
-		if len(blocks) == 0 {
+		if len(blocks) == 0 || filepath.Base(path) == teamPage {
 			continue
 		}
 		t.Run(filepath.Base(path), func(t *testing.T) {

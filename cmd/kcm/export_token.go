@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/client-go/tools/clientcmd/api"
+
+	"kcm/internal/guard/clearance"
+	"kcm/internal/kubeconfig"
+	"kcm/internal/terminal"
+	"kcm/internal/text"
+	"kcm/internal/text/hint"
+	"kcm/merge"
+)
+
+// loginLimit is how long a credential plugin may take. A person may have to log in.
+const loginLimit = 5 * time.Minute
+
+// embedTokens puts in each user of an export the short-lived credential that its
+// plugin gives now. It returns when the first of them ends.
+func embedTokens(c *invocation, t *terminal.Terminal, contexts []merge.Context, out *api.Config) (time.Time, error) {
+	for _, each := range contexts {
+		if err := checkShortLived(out.AuthInfos[each.User]); err != nil {
+			return time.Time{}, fmt.Errorf("context %q: %w", each.Name, err)
+		}
+	}
+	limits, err := admitExport(c, t, contexts)
+	if err != nil {
+		return time.Time{}, err
+	}
+	var ends []time.Time
+	users := map[string]*api.AuthInfo{}
+	for i, each := range contexts {
+		user, expires, err := shortLivedUser(c.Context, out, each.Name, limits[i])
+		if err != nil {
+			return time.Time{}, fmt.Errorf("context %q: %w", each.Name, err)
+		}
+		// A plugin that serves several clusters may give each another token.
+		name := each.User
+		if users[name] != nil {
+			name = text.FirstFree(each.Name, func(name string) bool { return users[name] != nil || out.AuthInfos[name] != nil })
+		}
+		users[name], out.Contexts[each.Name].AuthInfo = user, name
+		ends = append(ends, expires)
+	}
+	out.AuthInfos = users
+	return slices.MinFunc(ends, time.Time.Compare), nil
+}
+
+// checkShortLived fails for a user that no short-lived token can stand in for.
+func checkShortLived(user *api.AuthInfo) error {
+	if _, tunnel := kubeconfig.Unwrap(user); tunnel != nil {
+		return hint.With(errors.New("it is reached through a tunnel, which needs kcm"), "export it without --token")
+	}
+	if user == nil || !strings.HasPrefix(kubeconfig.Auth(user), "exec ") {
+		return hint.With(errors.New("it has no credential plugin to ask for a token"),
+			`make one with "kubectl create token", or export it without --token`)
+	}
+	return nil
+}
+
+// admitExport asks the guard, and the user if a context is protected. It returns
+// for each context when its credential must end, or zero.
+func admitExport(c *invocation, t *terminal.Terminal, contexts []merge.Context) ([]time.Time, error) {
+	if t.IsReadOnly() || os.Getenv(clearance.ReadOnlyVariable) != "" {
+		err := errors.New("this terminal is read-only, and a real credential would get round that")
+		return nil, hint.With(err, "export from a terminal that is not read-only")
+	}
+	g, err := t.Guard()
+	if err != nil {
+		return nil, err
+	}
+	var (
+		limits    []time.Time
+		protected []merge.Context
+	)
+	for _, each := range contexts {
+		until, err := g.Admit(t.Pin.Holders(), each)
+		if err != nil {
+			return nil, hint.With(err, `run "kcm unlock %s" first; the token ends with the unlock`, text.Word(each.Name))
+		}
+		limits = append(limits, until)
+		if g.Protects(each) && until.IsZero() {
+			protected = append(protected, each)
+		}
+	}
+	if len(protected) == 0 {
+		return limits, nil
+	}
+	return limits, consent(c.Context, c)(protected)
+}
+
+// shortLivedUser runs a context's plugin, and returns its user with the answer in
+// the plugin's place. Unless limit is zero, the answer must end by then.
+func shortLivedUser(ctx context.Context, config *api.Config, name string, limit time.Time) (*api.AuthInfo, time.Time, error) {
+	client, err := dial(config, name, interactive())
+	if err != nil {
+		return nil, time.Time{}, err
+	}
+	client.Timeout = loginLimit
+	ctx, cancel := context.WithTimeout(ctx, loginLimit)
+	defer cancel()
+	loggedIn, expires, err := client.LogIn(ctx)
+	switch {
+	case err != nil:
+		return nil, expires, err
+	case expires.IsZero():
+		err = errors.New("its plugin does not say when the credential ends, so it may last for ever")
+		return nil, expires, hint.With(err, `make a token with "kubectl create token"`)
+	case expires.Before(time.Now()):
+		return nil, expires, hint.With(errors.New("its plugin gave a credential that has expired"), "log in again")
+	case !limit.IsZero() && expires.After(limit):
+		err = fmt.Errorf("its token would last until %s, which is after the unlock ends", expires.Local().Format(time.DateTime))
+		return nil, expires, hint.With(err, `unlock for longer with "kcm unlock %s --for DURATION"`, text.Word(name))
+	}
+	user := config.AuthInfos[config.Contexts[name].AuthInfo].DeepCopy()
+	user.Exec, user.Token = nil, loggedIn.BearerToken
+	user.ClientCertificateData, user.ClientKeyData = loggedIn.CertData, loggedIn.KeyData
+	return user, expires, nil
+}

@@ -1,0 +1,52 @@
+package manual
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"kcm/internal/testing/standin"
+	"kcm/internal/testing/testenv"
+)
+
+// teamPage is left out of the test of all pages, since it starts from a bare machine.
+const teamPage = "team.md"
+
+func TestAColleagueFollowsTheTeamPage(t *testing.T) {
+	testenv.Kcm(t)
+	testenv.Need(t, "sh")
+	env := testenv.New(t)
+	env.Unset("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_REGION")
+	_, err := env.AWS.AddFleet(standin.Fleet{Accounts: 2, Regions: 1, Clusters: 2}, t.TempDir())
+	must(t, err)
+	var settings, transcript string
+	for _, b := range block.FindAllStringSubmatch(env.Read(t, filepath.Join(testenv.Root(), "docs", teamPage)), -1) {
+		if b[1] == "yaml" {
+			settings = b[2]
+		} else {
+			transcript += b[2]
+		}
+	}
+	shared := env.Write(t, "platform/kcm.yaml", settings)
+	env.Must(t, "sh", "-e", "-c", strings.ReplaceAll(transcript, "https://corp.awsapps.com/start", standin.StartURL))
+
+	const prod, staging = "api.platform-prod.Admin", "api.platform-staging.Admin"
+	env.Set("KCM_CONFIG", shared+":"+filepath.Join(env.Home, ".config", "kcm", "config.yaml"))
+	for _, step := range []struct {
+		line string
+		code int
+		want string
+	}{
+		{"kcm ls -o name", 0, prod + "\n" + staging + "\n"},
+		{"kcm ls -l protected -o name", 0, prod + "\n"},
+		{"grep -c 'token: k8s-aws-v1' ci.yaml", 0, "1\n"},
+		{"kcm alias stage " + staging + " && kcm protect stage --access ask >/dev/null && kcm ls -l protected -o name", 0, prod + "\n" + staging + "\n"},
+		{"kcm export " + prod + " --token --yes", 1, ""},
+		{"cat platform/kcm.yaml", 0, settings},
+		{"mv platform gone; kcm use " + staging + " --yes", 1, ""},
+	} {
+		if r := env.Run("sh", "-c", step.line); r.Code != step.code || strings.TrimSpace(r.Stdout) != strings.TrimSpace(step.want) {
+			t.Errorf("%s: %v", step.line, r)
+		}
+	}
+}
