@@ -32,7 +32,7 @@ func script(t *testing.T, env *testenv.Env, name, text string) {
 func furnished(t *testing.T, page string) *testenv.Env {
 	t.Helper()
 	testenv.Need(t, "sh")
-	for program, sign := range map[string]string{"kubectl": "kubectl config", "tofu": "tofu state"} {
+	for sign, program := range map[string]string{"kubectl config": "kubectl", "kubectl kcm": "kubectl", "tofu state": "tofu"} {
 		if strings.Contains(page, sign) {
 			testenv.Need(t, program)
 		}
@@ -98,5 +98,10 @@ func addFiles(t *testing.T, env *testenv.Env) {
 	env.PrependPath(filepath.Join(env.Home, ".local", "bin"))
 	must(t, os.Symlink(filepath.Join(testenv.Root(), "examples"), filepath.Join(env.Home, "examples")))
 	script(t, env, "kind", "#!/bin/sh\nif [ \"$2\" = clusters ]; then echo one; else sed s/default/kind-one/ ~/clusters/lab.yaml; fi\n")
-	script(t, env, "ssh", "#!/bin/sh\nsed s/default/remote/ ~/hosts/pi/k3s.yaml\n")
+	// "kcm sync ssh" sends a script, whose first line gives the paths to try.
+	script(t, env, "ssh", `#!/bin/sh
+		case $* in
+		*" sh -s") sed '1s,.*,set -- hosts/pi/k3s.yaml,' | sh ;;
+		*) sed s/default/remote/ ~/hosts/pi/k3s.yaml ;;
+		esac`)
 }
