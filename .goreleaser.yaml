@@ -66,7 +66,7 @@ krews:
     description: >-
       Finds clusters in clouds, Terraform states and hosts, keeps them merged in your
       kubeconfig with a history, and switches between them.
-    caveats: For a context per terminal, also link the plugin as "kcm" on your PATH.
+    caveats: 'For a context per terminal, add this to ~/.bashrc: eval "$(kubectl kcm init bash)"'
     homepage: *homepage
     url_template: *archive
     repository: {owner: kcm, name: krew-index}

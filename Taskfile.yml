@@ -44,8 +44,8 @@ tasks:
     env:
       KCM_VERSION:
         sh: git describe --tags --dirty 2>/dev/null || echo "0.0.0+g$(git rev-parse --short HEAD)"
-      # Where the manifests say that the archives are. A variable that is already set wins.
-      KCM_DOWNLOAD_URL: file://{{.ROOT_DIR}}/dist
+      # Where the manifests say that the archives are.
+      KCM_DOWNLOAD_URL: '{{.KCM_DOWNLOAD_URL | default (print "file://" .ROOT_DIR "/dist")}}'
     cmds:
       - goreleaser release --snapshot --clean {{.CLI_ARGS}}
 

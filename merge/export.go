@@ -19,6 +19,7 @@ import (
 // keeps how to log in, but no token, key, password or foreign extension.
 func Export(config *api.Config, names []string, secrets bool) (*api.Config, error) {
 	out := api.NewConfig()
+	tunnels := map[string]*kubeconfig.Tunnel{} // by user
 	for _, name := range names {
 		c := config.Contexts[name]
 		if c == nil {
@@ -29,7 +30,11 @@ func Export(config *api.Config, names []string, secrets bool) (*api.Config, erro
 		}
 		out.Contexts[name] = c.DeepCopy()
 		out.Clusters[c.Cluster] = config.Clusters[c.Cluster].DeepCopy()
-		if u := config.AuthInfos[c.AuthInfo]; u != nil && secrets {
+		u, tunnel := kubeconfig.Unwrap(config.AuthInfos[c.AuthInfo])
+		if tunnel != nil {
+			tunnels[c.AuthInfo] = tunnel
+		}
+		if u != nil && secrets {
 			out.AuthInfos[c.AuthInfo] = u.DeepCopy()
 		} else if u != nil {
 			out.AuthInfos[c.AuthInfo] = withoutSecrets(u)
@@ -49,7 +54,10 @@ func Export(config *api.Config, names []string, secrets bool) (*api.Config, erro
 			c.Extensions = nil
 		}
 	}
-	return out, flatten(out)
+	if err := flatten(out); err != nil {
+		return out, err
+	}
+	return out, exportTunnels(out, tunnels, secrets)
 }
 
 // dangling fails if a context names a cluster or user that config lacks.

@@ -56,6 +56,9 @@ func (p *Plan) Import(f File, o ImportOptions) error {
 	if o.Name != "" && count != 1 {
 		return hint.With(fmt.Errorf("--name needs one context, but %s holds %d", f.Path, count), `import without it, then use "kcm rename"`)
 	}
+	if !slices.ContainsFunc(configs, hasTunnel) {
+		defer p.liftTunnels()()
+	}
 	for _, config := range configs {
 		stripMarks(config)
 		if o.Flatten {

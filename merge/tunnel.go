@@ -49,7 +49,13 @@ func (p *Plan) checkTunnel(c *api.Context, t *kubeconfig.Tunnel) error {
 	case cluster.ProxyURL != "" && !route.IsProxyURL(cluster.ProxyURL):
 		return hint.With(errors.New("it already has a proxy-url"), "remove that from the cluster entry, or use --via none")
 	}
-	_, err := t.Wrap(kubeconfig.WithoutTunnel(users.get(p, c.AuthInfo)))
+	user, existing := kubeconfig.Unwrap(users.get(p, c.AuthInfo))
+	// An export without secrets has a tunnel, and awaits its credential.
+	if user == nil || kubeconfig.Auth(user) == "" && existing == nil {
+		err := errors.New("it has no credential, and a tunnel opens when a client asks for one")
+		return hint.With(err, "give the context a user with a token, a certificate or a plugin")
+	}
+	_, err := t.Wrap(user)
 	return err
 }
 
@@ -136,30 +142,58 @@ func (p *Plan) reportTunnel(context, detail string) {
 	c.Detail = joinNotes(c.Detail, detail)
 }
 
-// liftTunnels takes every tunnel off, so that a sync compares plain entries. The
+// liftTunnels takes every tunnel off, so that a merge compares plain entries. The
 // function that it returns puts them back on the cluster entries that are left.
 func (p *Plan) liftTunnels() (restore func()) {
-	lifted := map[*api.Cluster]*kubeconfig.Tunnel{}
+	type lifted struct {
+		cluster *api.Cluster
+		tunnel  *kubeconfig.Tunnel
+	}
+	all := map[string]lifted{}
 	var wrapped []string
 	for _, name := range contexts.names(p) {
 		c := contexts.get(p, name)
 		cluster := clusters.get(p, c.Cluster)
 		if _, t := kubeconfig.Unwrap(users.get(p, c.AuthInfo)); t != nil && cluster != nil && cluster.ProxyURL == t.ProxyURL() {
-			lifted[cluster], wrapped = t, append(wrapped, c.AuthInfo)
+			all[c.Cluster], wrapped = lifted{cluster, t}, append(wrapped, c.AuthInfo)
 		}
 	}
 	for _, name := range wrapped {
 		users.put(p, name, kubeconfig.WithoutTunnel(users.get(p, name)))
 	}
-	for cluster := range lifted {
-		cluster.ProxyURL = ""
+	for _, l := range all {
+		l.cluster.ProxyURL = ""
 	}
 	return func() {
-		for _, name := range clusters.names(p) {
-			// A proxy-url that the provider has set since replaces the tunnel.
-			if cluster := clusters.get(p, name); lifted[cluster] != nil && cluster.ProxyURL == "" {
-				p.layTunnel(name, lifted[cluster])
+		for _, name := range sortedKeys(all) {
+			// The name may have gone to another cluster, and a new proxy-url replaces the tunnel.
+			now, l := clusters.get(p, name), all[name]
+			if now != nil && (now == l.cluster || now.Server == l.cluster.Server) && now.ProxyURL == "" {
+				p.layTunnel(name, l.tunnel)
 			}
 		}
 	}
+}
+
+// hasTunnel reports whether any cluster of a kubeconfig has one.
+func hasTunnel(config *api.Config) bool {
+	for _, c := range config.Clusters {
+		if route.IsProxyURL(c.ProxyURL) {
+			return true
+		}
+	}
+	return false
+}
+
+// exportTunnels lays tunnels, by user, over the users of an export.
+func exportTunnels(out *api.Config, tunnels map[string]*kubeconfig.Tunnel, secrets bool) (err error) {
+	for name, t := range tunnels {
+		if !secrets {
+			t.Command = "kcm" // as for a plugin: where kcm is here says nothing about another machine
+		}
+		if out.AuthInfos[name], err = t.Wrap(out.AuthInfos[name]); err != nil {
+			return err
+		}
+	}
+	return nil
 }

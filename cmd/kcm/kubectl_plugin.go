@@ -1,15 +1,12 @@
 package main
 
 import (
-	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 
-	"kcm/internal/source"
 	"kcm/internal/terminal/shell"
-	"kcm/internal/text"
 	"kcm/internal/text/hint"
 )
 
@@ -22,15 +19,11 @@ func isOnlyAKubectlPlugin() bool {
 	return err != nil
 }
 
-// runAsPlugin is [run], with remedies that can be typed as they are.
+// runAsPlugin is [run], with remedies that can be typed as they are. The script
+// of "kcm init" has a function called kcm, so there they stay.
 func runAsPlugin(caller *shell.Caller, words []string) error {
-	if len(words) > 0 && words[0] == "init" {
-		plugin := source.Self()
-		link := text.Line([]string{"ln", "-s", plugin, filepath.Join(filepath.Dir(plugin), "kcm")})
-		return hint.With(errors.New("the shell's functions need kcm on PATH under its own name"), "run %q", link)
-	}
 	err := run(caller, words)
-	if remedy := hint.Of(err); strings.Contains(remedy, `"kcm`) {
+	if remedy := hint.Of(err); caller == nil && strings.Contains(remedy, `"kcm`) {
 		return hint.With(err, "%s", strings.ReplaceAll(remedy, `"kcm`, `"kubectl kcm`))
 	}
 	return err

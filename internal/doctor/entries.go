@@ -62,7 +62,7 @@ func (e *exam) checkCluster(n *entry[api.Cluster]) {
 }
 
 func (e *exam) checkUser(n *entry[api.AuthInfo]) {
-	u := n.value
+	u := kubeconfig.WithoutTunnel(n.value)
 	hasCert, hasKey := u.ClientCertificate != "" || len(u.ClientCertificateData) > 0, u.ClientKey != "" || len(u.ClientKeyData) > 0
 	e.checkRules(n.place, n, []rule{
 		{u.Token != "" && u.Username+u.Password != "", "has both a token and a username or password", removeOne},

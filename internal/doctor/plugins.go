@@ -69,22 +69,31 @@ func execCommands(v *view) []*command {
 	var commands []*command
 	byName := map[string]*command{}
 	for _, u := range sorted(v.users) {
-		if u.value.Exec == nil || u.value.Exec.Command == "" {
-			continue
+		for _, name := range programsOf(u.value) {
+			c := byName[name]
+			if c == nil {
+				c = &command{place: u.place, name: name}
+				commands, byName[name] = append(commands, c), c
+			}
+			if c.severity == Warning && u.severity == Error {
+				c.place = u.place
+			}
+			c.users = append(c.users, fmt.Sprintf("%q", u.name))
+			c.synced = c.synced || kubeconfig.ReadMark(u.value.Extensions) != nil
 		}
-		name := u.value.Exec.Command
-		c := byName[name]
-		if c == nil {
-			c = &command{place: u.place, name: name}
-			commands, byName[name] = append(commands, c), c
-		}
-		if c.severity == Warning && u.severity == Error {
-			c.place = u.place
-		}
-		c.users = append(c.users, fmt.Sprintf("%q", u.name))
-		c.synced = c.synced || kubeconfig.ReadMark(u.value.Extensions) != nil
 	}
 	return commands
+}
+
+// programsOf returns a user's plugin, and the one that it runs behind a tunnel.
+func programsOf(u *api.AuthInfo) []string {
+	var names []string
+	for _, plugin := range []*api.ExecConfig{u.Exec, kubeconfig.WithoutTunnel(u).Exec} {
+		if plugin != nil && plugin.Command != "" {
+			names = append(names, plugin.Command)
+		}
+	}
+	return slices.Compact(names)
 }
 
 func isKcm(command string) bool { return kubeconfig.Program(command) == "kcm" }

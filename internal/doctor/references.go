@@ -11,6 +11,7 @@ import (
 
 	"kcm/internal/index/selector"
 	"kcm/internal/kubeconfig"
+	routes "kcm/internal/kubeconfig/route"
 	"kcm/internal/text"
 	"kcm/merge"
 )
@@ -188,8 +189,23 @@ func (e *exam) checkContext(c *entry[api.Context], v *view) {
 	if v.whole && dangles(c.value, cluster != nil, user != nil) {
 		e.leftovers.Contexts = append(e.leftovers.Contexts, c.name)
 	}
+	if cluster != nil && user != nil && !opensTunnel(user.value, cluster.value) {
+		e.add(c.place, Invalid, fmt.Sprintf(`run "kcm tunnel apply %s --via HOP", or with "--via none"`, name),
+			"%s goes through a tunnel that its user does not open", c)
+	}
 	if cluster != nil && user != nil && strings.HasPrefix(cluster.value.Server, "http://") && kubeconfig.Auth(user.value) != "" {
 		e.add(c.warning(), Invalid, "use an https:// address, unless the server is a local proxy",
 			"%s has a credential, but kubectl sends none to an http:// server", c)
 	}
+}
+
+// opensTunnel is also true for a cluster that has none.
+func opensTunnel(u *api.AuthInfo, cluster *api.Cluster) bool {
+	if !routes.IsProxyURL(cluster.ProxyURL) {
+		return true
+	}
+	// A client runs no plugin beside a static credential.
+	static := u.Token+u.TokenFile+u.ClientCertificate != "" || len(u.ClientCertificateData) > 0
+	_, t := kubeconfig.Unwrap(u)
+	return t != nil && t.ProxyURL() == cluster.ProxyURL && !static
 }

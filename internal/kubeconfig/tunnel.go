@@ -31,15 +31,12 @@ type Tunnel struct {
 // credential. The paths in u must be absolute.
 func (t Tunnel) Wrap(u *api.AuthInfo) (*api.AuthInfo, error) {
 	switch {
-	case u != nil && u.AuthProvider != nil:
+	case u.AuthProvider != nil:
 		err := fmt.Errorf("clients run no plugin beside the auth-provider %s, so nothing would open a tunnel", u.AuthProvider.Name)
 		return nil, hint.With(err, "change the user to an exec plugin, such as kubelogin")
-	case u != nil && u.Username != "":
+	case u.Username != "":
 		err := errors.New("clients run no plugin beside a password, so nothing would open a tunnel")
 		return nil, hint.With(err, "give the user a token instead")
-	case u == nil || Auth(u) == "":
-		err := errors.New("it has no credential, and a tunnel opens when a client asks for one")
-		return nil, hint.With(err, "give the context a user with a token, a certificate or a plugin")
 	}
 	u = u.DeepCopy()
 	call := route.Call{Route: t.Route, By: t.By}

@@ -192,6 +192,8 @@ func checkScalar(n *yamledit.Node, t reflect.Type, label string) error {
 		if _, err := Selector(value).Parse(); err != nil {
 			return fault(n, hint.Of(err), "%v", err)
 		}
+	case t == reflect.TypeFor[Hop]():
+		return checkHop(n)
 	case t.Kind() == reflect.Int:
 		if number, err := strconv.Atoi(value); err != nil || number < 0 || !n.Bare() {
 			return fault(n, "write a whole number from 0 up, without quotes", "%s is not a count", label)

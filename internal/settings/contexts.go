@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"kcm/internal/cluster/tunnel"
 	"kcm/internal/kubeconfig/yamledit"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 )
 
@@ -32,6 +34,8 @@ type ContextOptions struct {
 	Label string `yaml:"label,omitempty"`
 	// OnSwitch is a shell command that runs after a switch to the context.
 	OnSwitch string `yaml:"onSwitch,omitempty"`
+	// Via is written into the context's entries by a sync, or by "kcm tunnel apply".
+	Via Hop `yaml:"via,omitempty"`
 }
 
 // For returns the options of every rule that matches c. Where two give the same, the later wins.
@@ -45,6 +49,7 @@ func (rules ContextRules) For(c merge.Context) ContextOptions {
 		all.Color = cmp.Or(rule.Color, all.Color)
 		all.Label = cmp.Or(rule.Label, all.Label)
 		all.OnSwitch = cmp.Or(rule.OnSwitch, all.OnSwitch)
+		all.Via = cmp.Or(rule.Via, all.Via)
 	}
 	return all
 }
@@ -69,6 +74,16 @@ func checkVariable(n *yamledit.Node) error {
 	own := strings.HasPrefix(name, "KCM_") || strings.HasPrefix(name, "__kcm")
 	if own || name == "KUBECONFIG" || name == "KUBE_CONFIG_PATH" {
 		return fault(n, "take it out of this rule", "kcm needs %s for itself", name)
+	}
+	return nil
+}
+
+// A Hop is the machine through which a cluster is reached, or "none".
+type Hop string
+
+func checkHop(n *yamledit.Node) error {
+	if err := tunnel.Check(n.Text()); err != nil {
+		return fault(n, hint.Of(err), "%v", err)
 	}
 	return nil
 }

@@ -8,7 +8,7 @@ import (
 
 // HopRule returns a function that gives the hop which the context rules name, or "".
 func HopRule(all *settings.Settings) func(merge.Context) string {
-	return func(merge.Context) string { return "" }
+	return func(c merge.Context) string { return string(all.Contexts.For(c).Via) }
 }
 
 // tunnelPolicy covers the contexts of the clusters that the jobs found.

@@ -42,6 +42,6 @@ func TestAsAKubectlPlugin(t *testing.T) {
 		u.runs("kubectl kcm sync eks --region us-east-1", "nothing written")
 		u.runs("kubectl kcm doctor")
 		u.fails("kubectl kcm use absent", `run "kubectl kcm ls"`)
-		u.fails("kubectl kcm init bash", "ln -s", ".krew/bin/kcm")
+		u.runs(`bash -c 'eval "$(kubectl kcm init bash)"; kcm use test && echo $KUBECONFIG && kubectl get ns'`, "pins", "kube-system")
 	})
 }
