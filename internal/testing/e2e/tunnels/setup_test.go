@@ -4,7 +4,9 @@ package tunnels
 
 import (
 	"encoding/json"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -113,6 +115,14 @@ func (u user) awaitState(state string) {
 	u.Helper()
 	look := func() string { return string(u.tunnels()[0].State) }
 	testterm.Await(u, "a tunnel that is "+state, look, func(seen string) bool { return seen == state })
+}
+
+func (u user) stopGate() {
+	records, err := filepath.Glob(filepath.Join(u.Getenv("XDG_STATE_HOME"), "kcm", "gate", "[0-9]*.json"))
+	check.Must(u, err)
+	for _, record := range records {
+		check.Must(u, os.Remove(record)) // that tells it to leave
+	}
 }
 
 // logins returns a function that counts the ssh connections made since.

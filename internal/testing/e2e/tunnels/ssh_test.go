@@ -31,6 +31,9 @@ func TestThroughSSH(t *testing.T) {
 		"a failure names the hop":                  failureNamesHop,
 		"ssh's questions reach the terminal":       questionsReachTerminal,
 		"a port that is taken gives way":           takenPortGivesWay,
+		"the guard works through it":               guardWorksThrough,
+		"an upgraded connection goes through it":   upgradeGoesThrough,
+		"a rule gives it":                          ruleGivesIt,
 		"helm and the client libraries use it too": otherClients,
 	} {
 		s.test(t, name, run)
@@ -235,6 +238,41 @@ func takenPortGivesWay(u user) {
 		`, u.cluster.AdminKubeconfig, port)
 	u.fails(occupy+"kubectl get ns", fmt.Sprint("another program has its port, ", port), "kcm tunnel apply")
 	u.runs(occupy+"kcm tunnel apply && kubectl get ns", "updated", "kube-system")
+}
+
+func guardWorksThrough(u user) {
+	defer u.stopGate()
+	u.runs("kcm sync eks --region us-east-1 --alias prod --via " + hop)
+	u.runs("kcm protect prod --access read-only")
+	u.fails("kubectl get ns", "kcm unlock") // through the real file
+	u.runs("kcm tunnel stop")
+	u.runs("kcm exec prod -- kubectl auth whoami", "user/default")
+	u.fails("kcm exec prod -- kubectl create ns refused", "kcm unlock")
+	u.runs("kcm exec prod --unlock --yes -- kubectl create ns allowed", "created")
+	u.runs("kcm status", hop, "open")
+	u.fails("kubectl get ns", "kcm unlock") // also while the tunnel is open
+	u.sshd.Drop()
+	u.awaitState("down")
+	u.runs(`bash -c 'eval "$(kcm init bash)"; kcm use prod --yes && kcm tunnel open && kubectl get ns'`, "allowed")
+
+	u.runs("kcm tunnel stop")
+	u.sshd.Refuse(true)
+	u.fails("kcm exec prod -- kubectl get ns", "cannot open the tunnel via "+hop)
+}
+
+// With no node, the API server's answer to the upgrade is as far as an exec gets.
+func upgradeGoesThrough(u user) {
+	u.hasLab(hop)
+	u.runs("kubectl run pending --image none")
+	for _, websockets := range []string{"true", "false"} {
+		u.fails("KUBECTL_REMOTE_COMMAND_WEBSOCKETS="+websockets+" kubectl exec pending -- true", "does not have a host assigned")
+	}
+}
+
+func ruleGivesIt(u user) {
+	u.Write(u, ".config/kcm/config.yaml", "contexts:\n- {accounts: ['111122223333'], via: '"+hop+"'}\n")
+	u.runs("kcm sync eks --region us-east-1", "via "+hop)
+	u.is("user/default")
 }
 
 func otherClients(u user) {
