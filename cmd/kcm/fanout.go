@@ -90,24 +90,20 @@ func describeProgress(p fanout.Progress) string {
 func printGroups(groups []fanout.Group) error {
 	together := isTerminal(os.Stdout) && isTerminal(os.Stderr)
 	for i, g := range groups {
-		names := g.Names
-		// On a screen, the largest group is all that the others leave, and needs no roll call.
-		const named = 3
-		if i == 0 && isTerminal(os.Stdout) && len(names) > named+1 {
-			names = append(names[:named:named], fmt.Sprintf("and %d more", len(names)-named))
-		}
-		if err := print(groupHeading(os.Stdout, g, names) + withLineEnd(g.Stdout)); err != nil {
+		isLargest := i == 0
+		if err := print(groupHeading(os.Stdout, g, isLargest) + withLineEnd(g.Stdout)); err != nil {
 			return err
 		}
 		if g.Stderr != "" && !together {
-			fmt.Fprint(os.Stderr, groupHeading(os.Stderr, g, names))
+			fmt.Fprint(os.Stderr, groupHeading(os.Stderr, g, isLargest))
 		}
 		fmt.Fprint(os.Stderr, withLineEnd(g.Stderr))
 	}
 	return nil
 }
 
-func groupHeading(out *os.File, g fanout.Group, names []string) string {
+// groupHeading is one line, or on a terminal that is too narrow for that, a line for each name.
+func groupHeading(out *os.File, g fanout.Group, isLargest bool) string {
 	about, colour := ending(g.Result), cyan
 	if g.ExitCode != 0 {
 		colour = red
@@ -115,7 +111,22 @@ func groupHeading(out *os.File, g fanout.Group, names []string) string {
 	if len(g.Names) > 1 {
 		about = text.Count(len(g.Names), "context") + ", " + about
 	}
-	return painter(out)(colour, fmt.Sprintf("=== %s (%s)", text.Safe(strings.Join(names, ", ")), about)) + "\n"
+	paint := painter(out)
+	line := fmt.Sprintf("=== %s (%s)", text.Safe(strings.Join(g.Names, ", ")), about)
+	if room := widthOf(out); room == 0 || columns.Width(line) <= room || len(g.Names) == 1 {
+		return paint(colour, line) + "\n"
+	}
+	// The largest group is all that the others leave, so a few of its names will do.
+	const few = 3
+	names := g.Names
+	if isLargest && len(names) > few+1 {
+		names = append(names[:few:few], fmt.Sprintf("and %d more", len(names)-few))
+	}
+	heading := paint(colour, "=== "+about) + "\n"
+	for _, name := range names {
+		heading += paint(colour, "    "+text.Safe(name)) + "\n"
+	}
+	return heading
 }
 
 func withLineEnd(output string) string {

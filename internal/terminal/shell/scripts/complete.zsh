@@ -8,7 +8,9 @@ function __kcm_complete {
     _files
   else
     shift found
-    _describe kcm found || _describe kcm found -M 'm:{a-zA-Z}={A-Za-z} l:|=* r:|=*'
+    _describe kcm found && return
+    # Nothing starts with the word, so look inside. What those matches share is no name's start.
+    _describe kcm found -M 'm:{a-zA-Z}={A-Za-z} l:|=* r:|=*' && compstate[insert]=menu
   fi
 }
 
