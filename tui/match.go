@@ -219,6 +219,9 @@ func separates(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r)
 // fold lowers the case of s and keeps every byte offset, so that a match in the
 // result can be highlighted in s, which must be valid UTF-8.
 func fold(s string) string {
+	if utf8.RuneCountInString(s) == len(s) {
+		return strings.ToLower(s) // much faster, and safe for ASCII
+	}
 	return strings.Map(func(r rune) rune {
 		if lower := unicode.ToLower(r); utf8.RuneLen(lower) == utf8.RuneLen(r) {
 			return lower
