@@ -1,22 +1,31 @@
 package main
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/urfave/cli/v2"
 
+	"kcm/internal/index/selector"
+	"kcm/internal/terminal"
+	"kcm/internal/text"
+	"kcm/internal/text/hint"
 	"kcm/internal/text/pattern"
 	"kcm/merge"
+	"kcm/tui"
 )
 
 func rmCommand() *cli.Command {
 	return &cli.Command{
-		Name: "rm", Aliases: []string{"delete"}, Usage: "remove contexts", ArgsUsage: "PATTERN...",
+		Name: "rm", Aliases: []string{"delete"}, Usage: "remove contexts", ArgsUsage: "[PATTERN...]",
 		Description: `A pattern is an exact name or a glob, never part of a name. The cluster and user go too,
 			unless another context needs them. "kcm undo" brings them all back. A glob matches
-			only what "kcm ls" shows, which inside "kcm shell" is one context.`,
-		UsageText: "kcm rm old-cluster\nkcm rm 'kind-*' --dry-run\nkcm rm api --if-exists",
+			only what "kcm ls" shows, which inside "kcm shell" is one context.
+
+			On a terminal, "kcm rm" alone opens the picker, in which Tab marks several.`,
+		UsageText: "kcm rm old-cluster\nkcm rm 'kind-*' --dry-run\nkcm rm -l stale\nkcm rm api --if-exists",
 		Flags: changeFlags(
+			selectorFlag(),
 			&cli.BoolFlag{Name: "if-exists", Usage: "succeed even if nothing matches"},
 			&cli.BoolFlag{Name: "exclude", Usage: "also keep saved sources from bringing them back"}),
 		Action: action(runRm),
@@ -24,34 +33,99 @@ func rmCommand() *cli.Command {
 }
 
 func runRm(c *invocation) error {
+	chosen, err := selectionOf(c, c.Args().Slice())
+	if err != nil {
+		return err
+	}
+	chosen.mayBeEmpty, chosen.noAliases = c.Bool("if-exists"), true
+	// With --if-exists, the names have most likely come from an empty variable.
+	if chosen.isEverything() && (!typedByPerson(c) || !canPick() || chosen.mayBeEmpty) {
+		return errNothingSelected
+	}
 	t, err := c.openForChange()
 	if err != nil {
 		return err
 	}
 	// The change itself reports an unreadable file.
 	before, _ := t.Contexts()
-	result, err := change(c, t, func(p *merge.Plan) error {
-		config, err := p.Config()
-		if err != nil {
-			return err
-		}
-		candidates := slices.Clone(c.Args().Slice())
-		for _, context := range before {
-			candidates = append(candidates, context.Name)
-		}
-		candidates = slices.DeleteFunc(candidates, func(name string) bool { return config.Contexts[name] == nil })
-		slices.Sort(candidates)
-		names, err := pattern.Select(c.Args().Slice(), candidates, c.Bool("if-exists"))
-		if err != nil {
-			return err
-		}
-		return p.Remove(names...)
-	})
+	remove, err := removal(c, t, chosen, before)
+	if err != nil {
+		return err
+	}
+	result, err := change(c, t, remove)
 	if err != nil {
 		return err
 	}
 	if err := show(c, t, result); err != nil {
 		return err
 	}
-	return offerExclusion(c, t, changed(before, result.Changes, merge.Removed))
+	// No sync brings back a stale context.
+	removed := slices.DeleteFunc(changed(before, result.Changes, merge.Removed), func(c merge.Context) bool { return selector.Stale(&c) })
+	return offerExclusion(c, t, removed)
+}
+
+// removal returns the change that the command line, or the user in the picker, asks for.
+func removal(c *invocation, t *terminal.Terminal, chosen selection, shown []merge.Context) (func(*merge.Plan) error, error) {
+	var (
+		contexts []merge.Context
+		err      error
+	)
+	switch {
+	case chosen.isEverything():
+		contexts, err = pickToRemove(c, t)
+	case chosen.selector.Empty():
+		return func(p *merge.Plan) error { return removeMatching(p, chosen, namesOf(shown)) }, nil
+	default:
+		contexts, err = chosen.contexts(t)
+	}
+	return func(p *merge.Plan) error { return removeUnchanged(p, contexts) }, err
+}
+
+// pickToRemove asks again after the picker, whose filter may have hidden some marks.
+func pickToRemove(c *invocation, t *terminal.Terminal) ([]merge.Context, error) {
+	contexts, err := pickSeveral(c, t, "remove")
+	if err != nil || c.Bool("dry-run") {
+		return contexts, err
+	}
+	guard, err := t.Guard()
+	if err != nil {
+		return nil, err
+	}
+	for _, picked := range contexts {
+		say("%s%s", picked.Name, labelIf(guard.Protects(picked), " (protected)"))
+	}
+	agreed, err := ask(c.Context, "Remove "+text.Count(len(contexts), "context")+"?")
+	if err == nil && !agreed {
+		err = tui.ErrCancelled
+	}
+	return contexts, err
+}
+
+// removeMatching lets a glob match only the names that are shown, and an exact name any.
+func removeMatching(p *merge.Plan, chosen selection, shown []string) error {
+	config, err := p.Config()
+	if err != nil {
+		return err
+	}
+	candidates := slices.DeleteFunc(slices.Concat(chosen.patterns, shown), func(name string) bool { return config.Contexts[name] == nil })
+	slices.Sort(candidates)
+	names, err := pattern.Select(chosen.patterns, candidates, chosen.mayBeEmpty)
+	if err != nil {
+		return err
+	}
+	return p.Remove(names...)
+}
+
+// removeUnchanged fails if a name has come to mean another context since it was chosen.
+func removeUnchanged(p *merge.Plan, contexts []merge.Context) error {
+	config, err := p.Config()
+	if err != nil {
+		return err
+	}
+	for _, c := range contexts {
+		if now := config.Contexts[c.Name]; now == nil || now.Cluster != c.Cluster || now.AuthInfo != c.User {
+			return hint.With(fmt.Errorf("context %q changed after it was chosen, so nothing was removed", c.Name), "run the command again")
+		}
+	}
+	return p.Remove(namesOf(contexts)...)
 }
