@@ -41,10 +41,10 @@ func admitEKSToken(c *invocation, r ekstoken.Request) (time.Time, error) {
 	})
 }
 
-// admitCredential is admitEKSToken for any credential of the API server at an address.
-func admitCredential(server string) (time.Time, error) {
-	return admit(map[string]string{"server": server}, func(g *guard.Guard, _ []string) ([]merge.Context, error) {
-		return g.ContextsAt(server), nil
+// admitCredential is admitEKSToken for any credential of a synced cluster.
+func admitCredential(cluster merge.Context) (time.Time, error) {
+	return admit(map[string]string{"server": cluster.Server, "id": cluster.ID}, func(g *guard.Guard, _ []string) ([]merge.Context, error) {
+		return g.ContextsOf(cluster), nil
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"kcm/internal/source/rancher"
 	"kcm/internal/source/vault"
 	"kcm/internal/text/hint"
+	"kcm/merge"
 )
 
 // credentialLife is when a client that keeps running asks again, and so sees a new secret.
@@ -42,7 +43,7 @@ func vaultTokenCommand() *cli.Command {
 				Server: vault.Server{Address: c.String("address"), Namespace: c.String("vault-namespace"), CACert: c.String("ca-cert")},
 				Path:   c.String("path"), Field: c.String("field"), Context: c.String("context"), Cluster: c.String("server"),
 			}
-			return printCredential(c, reference.Cluster, func() (*api.AuthInfo, error) { return reference.Fetch(c.Context) })
+			return printCredential(reference.Target(), func() (*api.AuthInfo, error) { return reference.Fetch(c.Context) })
 		}),
 	}
 }
@@ -63,7 +64,7 @@ func rancherTokenCommand() *cli.Command {
 				return err
 			}
 			login := rancher.Login{URL: c.String("url"), TokenFile: c.String("token-file"), ConfigDir: c.String("config-dir")}
-			return printCredential(c, rancher.ServerOf(login.URL, c.String("cluster")), func() (*api.AuthInfo, error) {
+			return printCredential(rancher.Target(login.URL, c.String("cluster")), func() (*api.AuthInfo, error) {
 				token, err := login.StoredToken()
 				return &api.AuthInfo{Token: token}, err
 			})
@@ -80,14 +81,15 @@ func needFlags(c *invocation, names ...string) error {
 	return nil
 }
 
-// printCredential prints as an ExecCredential what fetch returns for an API server.
-func printCredential(c *invocation, server string, fetch func() (*api.AuthInfo, error)) error {
+// printCredential prints as an ExecCredential what fetch returns for a cluster, if the
+// guard allows it.
+func printCredential(cluster merge.Context, fetch func() (*api.AuthInfo, error)) error {
 	version, err := warm.Version(os.Getenv("KUBERNETES_EXEC_INFO"))
 	if err != nil {
 		return err
 	}
 	expires := time.Now().Add(credentialLife)
-	if until, err := admitCredential(server); err != nil {
+	if until, err := admitCredential(cluster); err != nil {
 		return err
 	} else if !until.IsZero() && until.Before(expires) {
 		expires = until

@@ -81,10 +81,11 @@ func targetOf(c merge.Context, byID bool, config func() (*api.Config, error)) (e
 	return eksentry.TargetOf(all.AuthInfos[c.User]), signer.Identity(), nil
 }
 
-// ContextsAt returns the contexts of the cluster at a server.
-func (g *Guard) ContextsAt(server string) []merge.Context {
+// ContextsOf returns the contexts of a cluster that is known by its server and its
+// provider's ID. The ID finds a context whose server the user has changed.
+func (g *Guard) ContextsOf(cluster merge.Context) []merge.Context {
 	g.once.Do(g.survey)
-	elsewhere := func(c merge.Context) bool { return !SameCluster(c, merge.Context{Server: server}) }
+	elsewhere := func(c merge.Context) bool { return !SameCluster(c, cluster) }
 	return slices.DeleteFunc(slices.Clone(g.contexts), elsewhere)
 }
 

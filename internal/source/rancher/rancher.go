@@ -75,15 +75,15 @@ func (p *Provider) Discover(ctx context.Context, found func(merge.Listing)) erro
 	if err != nil {
 		return err
 	}
-	server := strings.ToLower(strings.TrimSuffix(address.Host, ":443")) + address.Path
-	l := merge.Listing{Provider: "rancher", Scope: server + "/" + me[0].ID}
+	l := merge.Listing{Provider: "rancher", Scope: place(s.entry.Cluster.Server) + "/" + me[0].ID}
 	clusters, err := list[cluster](ctx, s, "/v3/clusters", nil)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	l.Complete, l.Err = err == nil, err
 	for _, c := range clusters {
-		id, name := "rancher:"+server+"/"+c.ID, cmp.Or(c.Name, c.ID)
+		target := Target(s.entry.Cluster.Server, c.ID)
+		id, name := target.ID, cmp.Or(c.Name, c.ID)
 		switch {
 		case c.ID == "":
 			l.Complete, l.Err = false, hint.With(errors.New("a cluster has no ID"), "check that the address is Rancher's")
@@ -96,7 +96,7 @@ func (p *Provider) Discover(ctx context.Context, found func(merge.Listing)) erro
 			if exec := entry.User.Exec; exec != nil {
 				exec.Args = append(exec.Args, "--cluster", c.ID)
 			}
-			entry.Cluster.Server = ServerOf(entry.Cluster.Server, c.ID)
+			entry.Cluster.Server = target.Server
 			entry.Facts = map[string]string{"cluster": name}
 			if version := c.Version.GitVersion; version != "" {
 				entry.Facts["version"] = strings.TrimPrefix(version, "v")
@@ -108,9 +108,16 @@ func (p *Provider) Discover(ctx context.Context, found func(merge.Listing)) erro
 	return nil
 }
 
-// ServerOf returns the address at which Rancher passes requests on to a cluster.
-func ServerOf(rancher, id string) string {
-	return normal(rancher) + "/k8s/clusters/" + url.PathEscape(id)
+// Target describes one cluster of the Rancher server at an address, as its context will.
+func Target(address, id string) merge.Context {
+	server := normal(address) + "/k8s/clusters/" + url.PathEscape(id)
+	return merge.Context{Provider: "rancher", ID: "rancher:" + place(address) + "/" + id, Server: server}
+}
+
+// place is a server's address as scopes and IDs spell it.
+func place(address string) string {
+	host, path, _ := strings.Cut(strings.TrimPrefix(strings.ToLower(normal(address)), "https://"), "/")
+	return strings.TrimSuffix(strings.TrimSuffix(host, ":443")+"/"+path, "/")
 }
 
 func (p *Provider) open() (*session, error) {

@@ -8,8 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -62,6 +64,18 @@ func (s Server) WithDefaults() (Server, error) {
 	s.CACert, err = filepath.Abs(xdg.ExpandHome(s.CACert))
 	return s, err
 }
+
+// place is the server and its namespace, as scopes and IDs spell them.
+func (s Server) place() string {
+	address, err := url.Parse(s.Address)
+	if err != nil {
+		return "" // open reports it
+	}
+	return path.Join(strings.ToLower(strings.TrimSuffix(address.Host, ":443")), address.Path, s.Namespace)
+}
+
+// id returns how the IDs of a secret's contexts begin.
+func (s Server) id(secret string) string { return "vault:" + s.place() + "/" + secret }
 
 // token finds the user's token. One in a variable goes only to the server that the
 // variable beside it names.

@@ -25,6 +25,11 @@ type Reference struct {
 	Cluster string
 }
 
+// Target describes the cluster, as its context does.
+func (r Reference) Target() merge.Context {
+	return merge.Context{Provider: "vault", ID: r.id(r.Path) + "#" + r.Context, Server: r.Cluster}
+}
+
 // args returns the command line of "kcm token vault".
 func (r Reference) args() []string {
 	args := []string{"token", "vault"}

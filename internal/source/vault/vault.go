@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -61,18 +60,13 @@ func (p *Provider) Discover(ctx context.Context, found func(merge.Listing)) erro
 	if err != nil {
 		return err
 	}
-	address, err := url.Parse(server.Address)
-	if err != nil || address.Host == "" {
-		return hint.With(errors.New("the Vault server's address is not a URL"), "give one such as https://vault.example.com:8200")
-	}
-	place := path.Join(strings.ToLower(strings.TrimSuffix(address.Host, ":443")), address.Path, server.Namespace)
 	done := map[string]bool{}
 	for _, root := range p.Paths {
 		if root = strings.Trim(root, "/"); done[root] {
 			continue
 		}
 		done[root] = true
-		w := &walk{Provider: p, server: server, place: place, root: root}
+		w := &walk{Provider: p, server: server, root: root}
 		l := w.run(ctx)
 		if err := ctx.Err(); err != nil {
 			return err
@@ -86,9 +80,8 @@ func (p *Provider) Discover(ctx context.Context, found func(merge.Listing)) erro
 type walk struct {
 	*Provider
 	server Server
-	// place is the server and its namespace.
-	place, root string
-	engine      *engine
+	root   string
+	engine *engine
 
 	pending sync.WaitGroup
 	mu      sync.Mutex
@@ -97,7 +90,7 @@ type walk struct {
 
 func (w *walk) run(ctx context.Context) merge.Listing {
 	l := &w.listing
-	l.Provider, l.Scope = "vault", w.place+"/"+w.root
+	l.Provider, l.Scope = "vault", w.server.place()+"/"+w.root
 	if w.engine, l.Err = w.server.open(ctx, w.root); l.Err != nil {
 		return *l
 	}
@@ -154,7 +147,7 @@ func (w *walk) visit(ctx context.Context, folder string, keys []string, depth in
 	}
 }
 
-func (w *walk) id(secret string) string { return "vault:" + w.place + "/" + secret }
+func (w *walk) id(secret string) string { return w.server.id(secret) }
 
 // knownIn returns the IDs of the contexts that earlier syncs took from a secret.
 func (w *walk) knownIn(secret string) []string {

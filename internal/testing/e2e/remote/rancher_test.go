@@ -23,8 +23,7 @@ func rancherOf(t *testing.T) (*rancher.Server, rancher.State) {
 	return server, state
 }
 
-// reachShop repeats the path of the server, which --raw drops.
-const reachShop = "kubectl --context shop.127.0.0.1 get --raw /k8s/clusters/c-m-1/version"
+const reachShop = "kubectl --context shop.127.0.0.1 get --raw /version"
 
 func TestRancherWithTheLoginOfItsCLI(t *testing.T) {
 	u := newUser(t)
@@ -34,7 +33,7 @@ func TestRancherWithTheLoginOfItsCLI(t *testing.T) {
 	u.wants(0, "kcm sync rancher --tag env=prod", "1 added")
 	u.wants(0, "kcm sync rancher --prune --save fleet", "added     local.127.0.0.1", "skipped new")
 	u.wants(0, "kcm export shop.127.0.0.1", server.URL+"/k8s/clusters/c-m-1\n")
-	u.wants(0, reachShop, "reached")
+	u.wants(0, reachShop, "reached /k8s/clusters/c-m-1/version")
 	u.keepsNo(rancher.Key)
 
 	// A new key needs no sync, and changes nothing in one.
@@ -42,7 +41,7 @@ func TestRancherWithTheLoginOfItsCLI(t *testing.T) {
 	server.Set(state)
 	u.wants(1, "kcm sync", "must authenticate", "rancher login")
 	server.LogIn(u.Env, state.Key)
-	u.wants(0, reachShop, "reached")
+	u.wants(0, reachShop, "reached /k8s/clusters/c-m-1/version")
 	u.wants(0, "kcm sync", "nothing written")
 
 	// What another user cannot see is not gone.
@@ -70,7 +69,7 @@ func TestRancherWithAURLAndAKey(t *testing.T) {
 	withKey := "RANCHER_TOKEN=" + rancher.Key + " " + sync + " --ca-cert ca.pem"
 	u.wants(1, "RANCHER_URL=https://other.invalid "+withKey, "no API key")
 	u.wants(0, "rm key; "+withKey, "2 updated")
-	u.wants(0, reachShop, "reached")
+	u.wants(0, reachShop, "reached /k8s/clusters/c-m-1/version")
 	u.wants(0, withKey, "nothing written")
 }
 
