@@ -6,6 +6,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/guard"
+	"kcm/internal/guard/gate"
 	"kcm/internal/index"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/text"
@@ -39,6 +40,9 @@ func (t *Terminal) reviewCurrent(before *api.Config, plan *merge.Plan) error {
 	after, err := plan.Config()
 	if err != nil {
 		return nil // kubectl refuses such a file, so it leads nowhere
+	}
+	if err := gate.CheckAbsent(before, after); err != nil {
+		return err
 	}
 	was, now := before.CurrentContext, after.CurrentContext
 	switch {

@@ -14,6 +14,7 @@ package gate
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -21,6 +22,7 @@ import (
 
 	"kcm/internal/kubeconfig"
 	"kcm/internal/settings"
+	"kcm/internal/text/hint"
 )
 
 const (
@@ -102,6 +104,33 @@ func (r route) config() *api.Config {
 }
 
 func address(port int) string { return fmt.Sprintf("127.0.0.1:%d", port) }
+
+// CheckAbsent fails if a config for a real file has an entry of a route, or a local
+// token, that it did not have before.
+func CheckAbsent(before, after *api.Config) error {
+	refusal := func(kind, name string) error {
+		err := fmt.Errorf("%s %q comes from a pin, and leads to the guard's gate", kind, name)
+		return hint.With(err, `delete it there; "kcm export" gives the real entries`)
+	}
+	for name, cluster := range after.Clusters {
+		if was := before.Clusters[name]; IsAddress(cluster.Server) && (was == nil || was.Server != cluster.Server) {
+			return refusal("cluster", name)
+		}
+	}
+	for name, user := range after.AuthInfos {
+		if isLocalUser(user) && !isLocalUser(before.AuthInfos[name]) {
+			return refusal("user", name)
+		}
+	}
+	return nil
+}
+
+func isLocalUser(user *api.AuthInfo) bool {
+	if user == nil {
+		return false
+	}
+	return strings.HasPrefix(user.Token, string(ticketLabel)) || user.Exec != nil && slices.Contains(user.Exec.Args, Command)
+}
 
 // IsAddress reports whether a server is one that [Identity.Route] returns.
 func IsAddress(server string) bool {

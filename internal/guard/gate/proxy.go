@@ -40,13 +40,13 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	token, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
 	t, err := unseal(p.id, ticketLabel, token)
 	if err != nil || time.Now().After(t.Expires) {
-		answer(w, http.StatusUnauthorized, metav1.StatusReasonUnauthorized, "the gate needs a current local token")
+		answer(w, r, http.StatusUnauthorized, metav1.StatusReasonUnauthorized, "the gate needs a current local token")
 		return
 	}
 	// "kubectl get --raw" leaves the prefix out.
 	path := strings.TrimPrefix(r.URL.Path, t.prefix())
 	if strings.HasPrefix(path, prefixStart) {
-		refuse(w, fmt.Sprintf("the user of %s cannot be used with another cluster", text.Word(t.Context)))
+		refuse(w, r, fmt.Sprintf("the user of %s cannot be used with another cluster", text.Word(t.Context)))
 		return
 	}
 	// The server gets the path that was judged, however the client had escaped it.
@@ -54,7 +54,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	c := classify(r)
 	if reason := t.refusal(c); reason != "" {
-		refuse(w, reason)
+		refuse(w, r, reason)
 		return
 	}
 	ctx, cancel := context.WithCancelCause(r.Context())
@@ -83,11 +83,11 @@ func cancelWhenRefused(ctx context.Context, cancel context.CancelCauseFunc, t *t
 func (p *proxy) forward(w http.ResponseWriter, r *http.Request, t *ticket) {
 	failed := func(w http.ResponseWriter, _ *http.Request, err error) {
 		if reason, ok := errors.AsType[refused](context.Cause(r.Context())); ok {
-			answer(w, http.StatusForbidden, metav1.StatusReasonForbidden, "cut short, perhaps after it took effect: "+string(reason))
+			answer(w, r, http.StatusForbidden, metav1.StatusReasonForbidden, "cut short, perhaps after it took effect: "+string(reason))
 			return
 		}
 		message := fmt.Sprintf("cannot reach %s: %s", text.Word(t.Context), secret.Message(err.Error(), t.Token, t.Upstream.Password))
-		answer(w, http.StatusBadGateway, metav1.StatusReasonServiceUnavailable, message)
+		answer(w, r, http.StatusBadGateway, metav1.StatusReasonServiceUnavailable, message)
 	}
 	server, err := url.Parse(t.Upstream.Server)
 	if err != nil {
@@ -112,13 +112,18 @@ func (p *proxy) forward(w http.ResponseWriter, r *http.Request, t *ticket) {
 	reverse.ServeHTTP(w, r)
 }
 
-func refuse(w http.ResponseWriter, reason string) {
-	answer(w, http.StatusForbidden, metav1.StatusReasonForbidden, reason)
+func refuse(w http.ResponseWriter, r *http.Request, reason string) {
+	answer(w, r, http.StatusForbidden, metav1.StatusReasonForbidden, reason)
 }
 
 // answer fails a request as the API server would, so that every client shows the message.
-func answer(w http.ResponseWriter, code int, reason metav1.StatusReason, message string) {
+func answer(w http.ResponseWriter, r *http.Request, code int, reason metav1.StatusReason, message string) {
 	message = "kcm: " + text.Safe(message)
+	// client-go's discovery shows a Status as "unknown", and plain text as it is.
+	if strings.Contains(r.Header.Get("Accept"), "apidiscovery.k8s.io") {
+		http.Error(w, message, code)
+		return
+	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)
 	// An error here means that the client has gone.
