@@ -22,16 +22,20 @@ import (
 const settings = `protected:
   tags:
     env: prod
+  access: read-only
 `
 
 const startup = `eval "$(kcm init bash)"
 PS1='demo ${KCM_PROMPT:+($KCM_PROMPT) }\$ '
 cat <<END
 
-This shell has a scratch home and made-up clusters, which kubectl cannot reach. Try:
+This shell has a scratch home and made-up clusters, of which kubectl can reach one. Try:
 
   kcm                                 the picker
   kcm ls
+  kcm use shop; kubectl get pods      it is tagged env=prod, and so is read-only
+  kubectl delete pod cart             refused, until you run: kcm unlock
+  kcm status
   kcm rm 'api.*'; kcm history; kcm undo
   kcm sync eks --sso-session corp
   exit
@@ -63,6 +67,7 @@ func run(command []string) (err error) {
 	if err := furnish(env); err != nil {
 		return err
 	}
+	defer addShop(env).Close()
 	// Ctrl-C is for the command. The folder is deleted once that has ended.
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
 	if len(command) > 0 {
@@ -73,6 +78,9 @@ func run(command []string) (err error) {
 		if err := attached(env, strings.Fields(line)...); err != nil {
 			return err
 		}
+	}
+	if err := showGuard(env); err != nil {
+		return err
 	}
 	if env.Command("bash").Err != nil || !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
 		return nil
@@ -90,7 +98,7 @@ func furnish(env *testenv.Env) error {
 		env.Set(name, os.Getenv(name))
 	}
 	env.AWS.SetLatency(50 * time.Millisecond)
-	_, err := env.AWS.AddFleet(standin.Fleet{Accounts: 6, Clusters: 14}, env.Home)
+	_, err := env.AWS.AddFleet(standin.Fleet{Accounts: 6, Clusters: 13}, env.Home)
 	folder := filepath.Join(env.Getenv("XDG_CONFIG_HOME"), "kcm")
 	return errors.Join(err,
 		os.MkdirAll(folder, 0o700),

@@ -29,7 +29,7 @@ var sections = []section{
 	{"switch", (*bench).switching}, {"write", (*bench).writing}, {"pin", (*bench).pins}, {"shell", (*bench).shells},
 	{"picker", (*bench).picker},
 	{"token", (*bench).tokens}, {"sync", (*bench).syncing}, {"limit", (*bench).rateLimited},
-	{"tunnel", (*bench).tunnels},
+	{"tunnel", (*bench).tunnels}, {"guard", (*bench).guard},
 }
 
 // A bench is what the sections share.

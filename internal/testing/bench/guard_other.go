@@ -1,0 +1,7 @@
+//go:build unix && !linux
+
+package main
+
+import "fmt"
+
+func (*bench) guard() { fmt.Println("\nThe guard section is left out, since it needs Linux.") }
