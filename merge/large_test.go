@@ -2,6 +2,8 @@ package merge_test
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -61,4 +63,25 @@ func TestFoldingALargeFileChangesNoEdit(t *testing.T) {
 			t.Fatalf("folded, the edit gives\n%s\nand whole\n%s", got, want)
 		}
 	})
+}
+
+func TestThousandsOfEntriesAreAddedInOrderAndRemoved(t *testing.T) {
+	const old = "contexts:\n- name: old # stays\n"
+	config := api.NewConfig()
+	var added strings.Builder
+	for i := range 8500 {
+		config.Contexts[fmt.Sprintf("c%04d", i)] = &api.Context{Cluster: "a", AuthInfo: "b"}
+		fmt.Fprintf(&added, "- context:\n    cluster: a\n    user: b\n  name: c%04d\n", i)
+	}
+	edit := func(text, want string, build func(*merge.Plan) error) {
+		p := merge.NewPlan([]merge.File{{Path: "/config", Data: []byte(text)}})
+		if err := build(p); err != nil {
+			t.Fatal(err)
+		}
+		if writes, err := p.Writes(); err != nil || string(writes[0].New) != want {
+			t.Errorf("got %v, or another text", err)
+		}
+	}
+	edit(old, old+added.String(), func(p *merge.Plan) error { return p.Put(config) })
+	edit(old+added.String(), old, func(p *merge.Plan) error { return p.Remove(slices.Collect(maps.Keys(config.Contexts))...) })
 }

@@ -13,8 +13,8 @@ import (
 	"kcm/internal/text/hint"
 )
 
-// render makes in the text the edits that turn before into after.
-func (d *document) render() ([]byte, error) {
+// renderAtOnce is render in a single edit.
+func (d *document) renderAtOnce() ([]byte, error) {
 	if sameConfig(d.before, d.after) {
 		return d.base, nil
 	}

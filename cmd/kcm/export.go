@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -86,7 +87,14 @@ func encodeKubeconfig(config *api.Config) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return toYAML(file)
+	data, err := json.Marshal(file)
+	if err != nil {
+		return nil, err
+	}
+	if plain := string(data); text.SafeJSON(plain) != plain {
+		return toYAML(file)
+	}
+	return kubeconfig.Write(config)
 }
 
 // writePrivate replaces a file with one of mode 0600, unless it is in use.

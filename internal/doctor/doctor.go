@@ -13,7 +13,6 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/kubeconfig"
-	"kcm/internal/kubeconfig/yamledit"
 	"kcm/internal/text/hint"
 	"kcm/merge"
 )
@@ -86,7 +85,7 @@ type file struct {
 	merge.File
 	err    error       // why it could not be read
 	config *api.Config // with absolute paths; nil if kubectl refuses the file
-	doc    *yamledit.Doc
+	lines  kubeconfig.Lines
 }
 
 func read(paths []string) []*file {
@@ -168,21 +167,24 @@ func (e *exam) checkText(f *file) {
 		e.add(place{f.Path, 0, Error}, Unreadable, cmp.Or(hint.Of(f.err), "check the path and its permissions"), "%v", f.err)
 		return
 	}
-	var (
-		problems []kubeconfig.Problem
-		err      error
-	)
-	f.doc, problems = kubeconfig.Inspect(f.Data)
-	if f.config, err = merge.Load(f.File); err != nil {
+	var err error
+	if f.config, err = merge.Load(f.File); err == nil {
+		f.lines = kubeconfig.FindLines(f.Data)
+	}
+	if kubeconfig.Faultless(f.Data) {
+		return
+	}
+	doc, problems := kubeconfig.Inspect(f.Data)
+	if err != nil {
 		if refusal, ok := errors.AsType[*kubeconfig.Unreadable](err); ok && len(problems) == 0 {
 			problems = append(problems, refusal.Problem)
 		}
 		e.reportProblems(f, problems)
 	}
-	if f.doc == nil {
+	if doc == nil {
 		return
 	}
-	if line, cause := kubeconfig.Ignored(f.doc); line > 0 {
+	if line, cause := kubeconfig.Ignored(doc); line > 0 {
 		doc, _ := kubeconfig.Inspect(repaired(f.File))
 		left, _ := kubeconfig.Ignored(doc)
 		e.add(place{f.Path, line, Warning}, Ignored, "move the ignored entries into the lists that kubectl reads, or into a file of their own",

@@ -50,10 +50,7 @@ func (e *exam) merge() *view {
 			continue
 		}
 		if v.current == "" {
-			v.current, v.currentAt = f.config.CurrentContext, place{path: f.Path, severity: Error}
-			if f.doc != nil {
-				v.currentAt.line = f.doc.Root().Get("current-context").Line()
-			}
+			v.current, v.currentAt = f.config.CurrentContext, place{f.Path, f.lines.Current, Error}
 		}
 		collect(e, f, "cluster", f.config.Clusters, v.clusters)
 		collect(e, f, "user", f.config.AuthInfos, v.users)
@@ -64,12 +61,7 @@ func (e *exam) merge() *view {
 
 // collect adds one list of a file to the view, and reports what is shadowed.
 func collect[T any](e *exam, f *file, kind string, from map[string]*T, into map[string]*entry[T]) {
-	lines := map[string]int{}
-	if f.doc != nil {
-		for _, n := range f.doc.Root().Get(kind + "s").Elements() {
-			lines[kubeconfig.Name(n)] = n.Line()
-		}
-	}
+	lines := f.lines.Entries[kind+"s"]
 	for _, name := range slices.Sorted(maps.Keys(from)) {
 		n := &entry[T]{place{f.Path, lines[name], Error}, kind, name, from[name]}
 		switch first := into[name]; {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/clientcmd/api"
 	"pgregory.net/rapid"
 
 	"kcm/internal/kubeconfig"
@@ -112,5 +113,28 @@ func TestALargeFileIsComparedAndRedactedLikeASmallOne(t *testing.T) {
 		if got[len("# - -"):] != want[len("# & *"):] {
 			t.Errorf("with %q, the redacted file is:\n%s", c.to, got)
 		}
+	}
+}
+
+func TestWritingInBatchesGivesWhatClientcmdGives(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		config := kubeconfigtest.Config().Draw(t, "config")
+		for i := range 130 {
+			config.Contexts[fmt.Sprint("c", i)] = &api.Context{}
+		}
+		got, err := kubeconfig.Write(config)
+		if want := kubeconfigtest.Write(t, config); err != nil || string(got) != want {
+			t.Fatalf("got %v and\n%s\nwant\n%s", err, got, want)
+		}
+	})
+}
+
+func TestLinesAreThoseOfTheWholeFile(t *testing.T) {
+	data := kubeconfigtest.Read(t, "canonical.yaml")
+	whole := kubeconfig.FindLines(data)
+	kubeconfig.CutEverything(t)
+	inChunks := kubeconfig.FindLines(append(data, "# another content, so that it is loaded anew\n"...))
+	if whole.Current == 0 || whole.Entries["users"]["beta-user"] == 0 || !reflect.DeepEqual(inChunks, whole) {
+		t.Errorf("in chunks they are %v, and whole %v", inChunks, whole)
 	}
 }

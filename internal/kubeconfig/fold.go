@@ -3,15 +3,10 @@ package kubeconfig
 import (
 	"bytes"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
-	"sync"
 
 	"github.com/zeebo/xxh3"
-	"k8s.io/client-go/tools/clientcmd/api"
-
-	"kcm/internal/kubeconfig/yamledit"
 )
 
 // A Folded is a file in which runs of entries have each given way to a comment, as
@@ -111,80 +106,4 @@ func foldShared(a, b []byte) (foldedA, foldedB []byte) {
 	}
 	chunksA, chunksB := chunksOf(a), chunksOf(b)
 	return fold(a, chunksA, chunksB), fold(b, chunksB, chunksA)
-}
-
-// A Section is a part of a file that can be parsed by itself.
-type Section struct {
-	// Text starts with Lead bytes that are not from the file: the line of a list's key.
-	Text []byte
-	Lead int
-	// Start is the offset in the file of what follows them.
-	Start int
-}
-
-// Sections yields a large file piece by piece, or any other file whole.
-func Sections(data []byte) iter.Seq[Section] {
-	return func(yield func(Section) bool) {
-		chunks := chunksOf(data)
-		if chunks == nil {
-			yield(Section{Text: data})
-		}
-		for _, c := range chunks {
-			s := Section{Text: data[c.start:c.end], Start: c.start}
-			if c.entries > 0 {
-				lead := []byte(c.key + ":\n")
-				s.Text, s.Lead = append(lead, s.Text...), len(lead)
-			}
-			if !yield(s) {
-				return
-			}
-		}
-	}
-}
-
-// LoadWithSlot is [Load] that also finds the place of the current context's name. The
-// slot is zero if changing the name takes more than replacing those bytes.
-func LoadWithSlot(path string, data []byte) (*api.Config, yamledit.Slot, error) {
-	var (
-		parsing sync.WaitGroup
-		slot    yamledit.Slot
-		name    string
-	)
-	whole := cut(data) == nil
-	if whole {
-		parsing.Go(func() { slot, name = currentSlot(data) })
-	}
-	config, err := Load(path, data)
-	parsing.Wait()
-	if err != nil {
-		return nil, slot, err
-	}
-	if !whole {
-		slot, name = currentSlot(data)
-	}
-	// kubectl's reading is the truth, so the slot counts only if both agree.
-	if name != config.CurrentContext {
-		slot = yamledit.Slot{}
-	}
-	return config, slot, nil
-}
-
-func currentSlot(data []byte) (slot yamledit.Slot, name string) {
-	start, end := 0, len(data)
-	if chunks := chunksOf(data); chunks != nil {
-		i := slices.IndexFunc(chunks, func(c loadedChunk) bool { return c.key == "current-context" })
-		if i < 0 {
-			return slot, ""
-		}
-		start, end = chunks[i].start, chunks[i].end
-	}
-	doc, err := yamledit.Parse(data[start:end])
-	if err != nil {
-		return slot, ""
-	}
-	slot, ok := doc.Slot("current-context")
-	if ok {
-		slot.Start, slot.End = start+slot.Start, start+slot.End
-	}
-	return slot, doc.Root().Get("current-context").Text()
 }

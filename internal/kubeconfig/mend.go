@@ -12,6 +12,9 @@ import (
 // it did. No entry is lost: a repeat that differs from the first gets a new name.
 // A file with any other problem comes back as it is.
 func Mend(data []byte) (mended []byte, notes []string) {
+	if Faultless(data) {
+		return data, nil
+	}
 	doc, problems := Inspect(data)
 	if len(problems) == 0 || slices.ContainsFunc(problems, func(p Problem) bool { return !p.Fixable() }) {
 		return data, nil

@@ -15,7 +15,8 @@ import (
 // EachPart is the one way to read a kubeconfig that comes from elsewhere: to
 // import, to sync, or from a plugin. kubectl would read only some of several that
 // were joined, by "---" or by cat. EachPart gives every one of them to load,
-// and makes the line of an [Unreadable] error that of the whole input.
+// and makes the line of an [Unreadable] error that of the whole input. Of a large
+// part, root has the keys but not the entries.
 func EachPart(path string, data []byte, load func(part []byte, root *yamledit.Node) error) error {
 	if err := yamledit.CheckMemory(data); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
@@ -35,6 +36,9 @@ func EachPart(path string, data []byte, load func(part []byte, root *yamledit.No
 }
 
 func loadPart(path string, part []byte, load func([]byte, *yamledit.Node) error) error {
+	if Faultless(part) {
+		return loadLargePart(path, part, load)
+	}
 	doc, err := yamledit.Parse(part)
 	if err != nil && json.Valid(part) {
 		part = respell(part)
@@ -50,6 +54,24 @@ func loadPart(path string, part []byte, load func([]byte, *yamledit.Node) error)
 		return hint.With(&Unreadable{path, p}, "%s", p.Remedy)
 	}
 	return load(part, doc.Root())
+}
+
+func loadLargePart(path string, part []byte, load func([]byte, *yamledit.Node) error) error {
+	for s := range sections(part) {
+		doc, err := yamledit.Parse(s.text)
+		if err != nil {
+			continue
+		}
+		if p, ok := Pasted(doc.Root()); ok {
+			p.Line += s.shift
+			return hint.With(&Unreadable{path, p}, "%s", p.Remedy)
+		}
+	}
+	keys, err := yamledit.Parse(foldChunks(part, chunksOf(part), func(int) bool { return true }).Text)
+	if err != nil {
+		return load(part, nil)
+	}
+	return load(part, keys.Root())
 }
 
 // respell writes JSON again without the pairs of escapes that Python and others use
@@ -71,6 +93,9 @@ func StartsDocument(part []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(p
 // again, so that files which were joined by cat come apart. An ordinary file is
 // its only part.
 func Parts(data []byte) [][]byte {
+	if Faultless(data) {
+		return [][]byte{data}
+	}
 	var parts [][]byte
 	for {
 		doc, err := yamledit.Parse(data)

@@ -50,8 +50,8 @@ func (r *redactor) standIn(key, value, text string) string {
 // sections takes a large file piece by piece, which needs far less memory.
 func (r *redactor) sections(data []byte) string {
 	var b strings.Builder
-	for s := range Sections(data) {
-		b.WriteString(r.file(s.Text)[s.Lead:])
+	for s := range sections(data) {
+		b.WriteString(r.file(s.text)[s.lead:])
 	}
 	return b.String()
 }

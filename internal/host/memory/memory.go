@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"sync"
 
 	"kcm/internal/text/hint"
@@ -35,10 +37,19 @@ func Need(bytes int64) error {
 	return hint.With(err, "check that this is the input you meant; if so, split it, or raise the memory limit")
 }
 
-// LimitCollector makes the garbage collector keep the heap within [Room]. Left
-// alone, it lets the heap grow to twice what is in use.
+// LimitCollector makes the garbage collector keep the heap within [Room], and a large
+// heap close to what is in use. Left alone, it lets the heap grow to twice that.
 func LimitCollector() {
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(Room())
+		followLiveHeap(struct{}{})
 	}
+}
+
+// followLiveHeap sets the limit, and has itself called again after the next collection.
+func followLiveHeap(struct{}) {
+	const roomy = 450 << 20
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetMemoryLimit(min(Room(), max(roomy, int64(live[0].Value.Uint64())/4*5)))
+	runtime.AddCleanup(new(*int), followLiveHeap, struct{}{})
 }
