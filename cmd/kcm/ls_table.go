@@ -37,7 +37,7 @@ func lsColumns(wide, fitted bool) []*lsColumn {
 		{title: "NAMESPACE", keep: 5, value: func(l *listed) string { return l.Namespace }},
 		{title: "ACCOUNT", keep: 3, value: func(l *listed) string { return selector.Account(&l.Context) }},
 		{title: "REGION", keep: 4, value: func(l *listed) string { return l.Facts["region"] }},
-		{title: "VERSION", keep: 1, value: versionOf},
+		{title: "VERSION", keep: 1, value: func(l *listed) string { return versionOf(l, fitted) }},
 		{title: "PROTECTED", value: func(l *listed) string { return labelIf(l.Protected, "protected") }},
 	}
 	if wide {
@@ -68,12 +68,17 @@ func labelIf(applies bool, label string) string {
 	return ""
 }
 
-// versionOf prefers what the server has just said to what the last sync saw.
-func versionOf(l *listed) string {
+// versionOf prefers what the server has just said to what the last sync saw. A brief
+// one is without the vendor's suffix, such as "-eks-8cb36c9".
+func versionOf(l *listed, brief bool) string {
+	version := l.Facts["version"]
 	if l.Online != nil {
-		return l.Online.Version
+		version = l.Online.Version
 	}
-	return l.Facts["version"]
+	if end := strings.IndexAny(version, "-+"); brief && end > 0 {
+		return version[:end]
+	}
+	return version
 }
 
 func statusOf(l *listed) string {

@@ -37,13 +37,16 @@ func runRm(c *invocation) error {
 	if err != nil {
 		return err
 	}
-	chosen.mayBeEmpty, chosen.noAliases = c.Bool("if-exists"), true
+	chosen.mayBeEmpty = c.Bool("if-exists")
 	// With --if-exists, the names have most likely come from an empty variable.
 	if chosen.isEverything() && (!typedByPerson(c) || !canPick() || chosen.mayBeEmpty) {
 		return errNothingSelected
 	}
 	t, err := c.openForChange()
 	if err != nil {
+		return err
+	}
+	if err := refuseAliases(t, chosen.patterns); err != nil {
 		return err
 	}
 	// The change itself reports an unreadable file.
@@ -62,6 +65,17 @@ func runRm(c *invocation) error {
 	// No sync brings back a stale context.
 	removed := slices.DeleteFunc(changed(before, result.Changes, merge.Removed), func(c merge.Context) bool { return selector.Stale(&c) })
 	return offerExclusion(c, t, removed)
+}
+
+// refuseAliases fails for an alias, since it is not clear which of the two should go.
+func refuseAliases(t *terminal.Terminal, words []string) error {
+	for _, word := range words {
+		if name, err := expandAlias(t, word); err == nil && name != word {
+			return hint.With(fmt.Errorf("%q is an alias", word),
+				`run "kcm rm %s" to remove its context, or "kcm alias --rm %s"`, text.Word(name), text.Word(word))
+		}
+	}
+	return nil
 }
 
 // removal returns the change that the command line, or the user in the picker, asks for.

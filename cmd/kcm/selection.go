@@ -41,8 +41,6 @@ type selection struct {
 	selector selector.Selector
 	// mayBeEmpty makes it no error that nothing matches.
 	mayBeEmpty bool
-	// noAliases keeps an alias from standing for its context.
-	noAliases bool
 }
 
 // selectContexts returns the contexts that a command is to act on, by patterns
@@ -75,10 +73,8 @@ func (s selection) contexts(t *terminal.Terminal) ([]merge.Context, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !s.noAliases {
-		if s.patterns, err = expandAliases(t, s.patterns); err != nil {
-			return nil, err
-		}
+	if s.patterns, err = expandAliases(t, s.patterns); err != nil {
+		return nil, err
 	}
 	chosen, err := s.byPattern(all)
 	if err != nil || s.selector.Empty() {
