@@ -31,6 +31,7 @@ const invocationKey = "invocation"
 func action(run func(*invocation) error) cli.ActionFunc {
 	return func(parsed *cli.Context) error {
 		c := parsed.App.Metadata[invocationKey].(*invocation)
+		terminal.UseOwnAWSVariables()
 		c.flags, c.Context = parsed, traced(parsed)
 		if err := checkConfinement(c.App.Name, c.String("kubeconfig")); err != nil {
 			return err

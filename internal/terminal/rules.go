@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"runtime"
@@ -32,6 +33,13 @@ func (t *Terminal) contextVariables(p *pin.Pin) (pin.Variables, error) {
 	e, err := view.Need(p.Context)
 	if err != nil {
 		return nil, err
+	}
+	if all.FollowAWS {
+		following, err := awsVariables(p, view, e)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(variables, following)
 	}
 	for name, value := range all.Contexts.For(e.Context).Env {
 		variables[string(name)] = &value

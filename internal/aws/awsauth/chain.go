@@ -16,6 +16,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
+	"kcm/internal/aws/follow"
 	"kcm/internal/host/trace"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
@@ -56,6 +57,9 @@ func (c chain) first(subject string, candidates []candidate) (*source, error) {
 
 // ambient is the chain for a caller that names no profile.
 func (c chain) ambient() (*source, error) {
+	if follow.KeysHidden() {
+		return nil, hint.With(errors.New("the AWS keys that you exported went with this terminal's pin"), "export them again")
+	}
 	name, named := c.settings.profile.Profile, c.env.SharedConfigProfile != ""
 	// The variables of a web identity are laid over the profile's keys one by one.
 	web := overlay(c.catalogue.profiles[name], nil)

@@ -11,8 +11,23 @@ import (
 // SignerOf returns whose credentials sign the tokens of a user entry, whichever
 // tool wrote it. It is false unless the entry runs a known EKS token program.
 func SignerOf(u *api.AuthInfo) (Access, bool) {
+	s, ok := SigningOf(u)
+	return s.Access, ok
+}
+
+// A Signing is what a user entry asks of its token program.
+type Signing struct {
+	Access
+	// Cluster is a name, or an ID on an Outpost. Account goes with SSOSession.
+	Cluster, Region, Account string
+	// ByKcm says that the program is kcm itself.
+	ByKcm bool
+}
+
+// SigningOf is [SignerOf] with the rest of the program's arguments.
+func SigningOf(u *api.AuthInfo) (Signing, bool) {
 	if u = kubeconfig.WithoutTunnel(u); u == nil || u.Exec == nil {
-		return Access{}, false
+		return Signing{}, false
 	}
 	env := map[string]string{}
 	for _, v := range u.Exec.Env {
@@ -20,12 +35,17 @@ func SignerOf(u *api.AuthInfo) (Access, bool) {
 	}
 	flags, ok := tokenFlags(append([]string{u.Exec.Command}, u.Exec.Args...), env)
 	if !ok || env["AWS_ACCESS_KEY_ID"] != "" {
-		return Access{}, false
+		return Signing{}, false
 	}
-	return Access{
+	access := Access{
 		Profile:    cmp.Or(flags["profile"], env["AWS_PROFILE"], env["AWS_DEFAULT_PROFILE"]),
 		SSOSession: flags["sso-session"], SSORole: flags["sso-role"], RoleARN: flags["role"],
 		ConfigFile: absolute(env["AWS_CONFIG_FILE"]), CredentialsFile: absolute(env["AWS_SHARED_CREDENTIALS_FILE"]),
+	}
+	return Signing{
+		Access: access, Cluster: flags["cluster"], Account: flags["account"],
+		Region: cmp.Or(flags["region"], env["AWS_REGION"], env["AWS_DEFAULT_REGION"]),
+		ByKcm:  kubeconfig.Program(u.Exec.Command) == AuthKcm,
 	}, true
 }
 

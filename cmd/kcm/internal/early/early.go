@@ -11,6 +11,7 @@ import (
 	"os"
 
 	"kcm/internal/aws/ekstoken/warm"
+	"kcm/internal/aws/follow"
 	"kcm/internal/guard/clearance"
 )
 
@@ -30,6 +31,7 @@ func init() {
 	for i := 3; i < len(args); i += 2 {
 		flags[args[i]] = args[i+1]
 	}
+	follow.Undo()
 	version, err := warm.Version(os.Getenv("KUBERNETES_EXEC_INFO"))
 	if token, ok := warm.Load(flags); ok && err == nil && clearance.Has(flags) && token.Reply(os.Stdout, version) == nil {
 		os.Exit(0)

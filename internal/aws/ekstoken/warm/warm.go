@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"kcm/internal/aws/credcache"
+	"kcm/internal/aws/follow"
 	"kcm/internal/host/xdg"
 )
 
@@ -79,6 +80,9 @@ func (f Flags) digest() string {
 			value, _ = filepath.Abs(xdg.Expand(value))
 		}
 		parts = append(parts, name+"="+value)
+	}
+	if follow.KeysHidden() {
+		parts = append(parts, "hidden keys")
 	}
 	slices.Sort(parts)
 	return credcache.Digest(parts...)
