@@ -45,7 +45,7 @@ kcm token eks --cluster-name prod --sso-session corp --account 111122223333 --ss
 				&cli.StringFlag{Name: "sso-role", Usage: "the role's `NAME`, for --sso-session"},
 			},
 			Action: action(printEKSToken),
-		}, rancherTokenCommand(), vaultTokenCommand()},
+		}, rancherTokenCommand(), vaultTokenCommand(), awsTokenCommand()},
 	}
 }
 

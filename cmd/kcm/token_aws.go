@@ -29,20 +29,21 @@ func printAWSCredentials(c *invocation) error {
 	if !ok {
 		return hint.With(errors.New("this terminal follows no EKS context"), `set "followAWS: true", then run "kcm use CONTEXT"`)
 	}
-	signer := state.Signer
-	// The caller is then "aws eks get-token" for an entry that names no profile. That
-	// expects the shell's own credentials, and assumes any role itself.
-	if os.Getenv("KUBERNETES_EXEC_INFO") != "" {
-		signer = follow.Signer{Region: signer.Region}
+	signer, until, err := admitSigner(state.Signer)
+	if err != nil {
+		return err
 	}
 	signer.SelectFiles()
 	request := ekstoken.Request{
-		Cluster: signer.Cluster, Region: signer.Region, Profile: signer.Profile, RoleARN: signer.RoleARN,
+		Region: signer.Region, Profile: signer.Profile, RoleARN: signer.RoleARN,
 		SSOSession: signer.SSOSession, Account: signer.Account, SSORole: signer.SSORole, MFA: promptMFA,
 	}
 	keys, err := withLogin(c.Context, func() (aws.Credentials, error) { return request.Credentials(c.Context) })
 	if err != nil {
 		return err
+	}
+	if !until.IsZero() && (!keys.CanExpire || until.Before(keys.Expires)) {
+		keys.Expires = until // The tool then asks again.
 	}
 	reply := struct {
 		Version         int
@@ -50,6 +51,17 @@ func printAWSCredentials(c *invocation) error {
 		SecretAccessKey string
 		SessionToken    string    `json:",omitempty"`
 		Expiration      time.Time `json:",omitzero"`
-	}{1, keys.AccessKeyID, keys.SecretAccessKey, keys.SessionToken, keys.Expires.UTC()}
+	}{1, keys.AccessKeyID, keys.SecretAccessKey, keys.SessionToken, keys.Expires.UTC().Truncate(time.Second)}
 	return printJSON(reply)
+}
+
+// admitSigner returns whose credentials to print, and when their unlock ends, or zero.
+func admitSigner(s follow.Signer) (follow.Signer, time.Time, error) {
+	// The caller is then "aws eks get-token" for an entry that names no profile. That
+	// expects the shell's own credentials, and assumes any role itself.
+	if os.Getenv("KUBERNETES_EXEC_INFO") != "" {
+		return follow.Signer{Region: s.Region}, time.Time{}, nil
+	}
+	until, err := admitCredential(s.Server)
+	return s, until, err
 }

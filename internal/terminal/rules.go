@@ -34,7 +34,8 @@ func (t *Terminal) contextVariables(p *pin.Pin) (pin.Variables, error) {
 	if err != nil {
 		return nil, err
 	}
-	if all.FollowAWS {
+	// AWS credentials would get round a read-only pin.
+	if all.FollowAWS && !p.ReadOnly {
 		following, err := awsVariables(p, view, e)
 		if err != nil {
 			return nil, err

@@ -18,8 +18,8 @@ func SignerOf(u *api.AuthInfo) (Access, bool) {
 // A Signing is what a user entry asks of its token program.
 type Signing struct {
 	Access
-	// Cluster is a name, or an ID on an Outpost. Account goes with SSOSession.
-	Cluster, Region, Account string
+	// Account goes with SSOSession.
+	Region, Account string
 	// ByKcm says that the program is kcm itself.
 	ByKcm bool
 }
@@ -43,7 +43,7 @@ func SigningOf(u *api.AuthInfo) (Signing, bool) {
 		ConfigFile: absolute(env["AWS_CONFIG_FILE"]), CredentialsFile: absolute(env["AWS_SHARED_CREDENTIALS_FILE"]),
 	}
 	return Signing{
-		Access: access, Cluster: flags["cluster"], Account: flags["account"],
+		Access: access, Account: flags["account"],
 		Region: cmp.Or(flags["region"], env["AWS_REGION"], env["AWS_DEFAULT_REGION"]),
 		ByKcm:  kubeconfig.Program(u.Exec.Command) == AuthKcm,
 	}, true

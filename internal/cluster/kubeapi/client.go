@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"kcm/internal/host/trace"
 	"kcm/internal/text/secret"
 
 	"k8s.io/client-go/rest"
@@ -122,7 +123,7 @@ func (c *Client) connect(ctx context.Context) (*connection, error) {
 		return nil, fail(ErrConfig, runDoctor, "the context cannot be used: %s", secret.Message(err.Error(), conn.secrets...))
 	}
 	conn.http = &http.Client{
-		Transport: transport,
+		Transport: trace.Transport{Next: transport},
 		// The transport would send the credential on to wherever a redirect leads.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"kcm/internal/host/process"
+	"kcm/internal/host/trace"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/text/secret"
 
@@ -82,6 +83,7 @@ func (c *Client) runPlugin(ctx context.Context) (credential, error) {
 		defer func() { _ = term.Restore(int(c.Stdin.Fd()), state) }()
 	}
 
+	defer trace.Ran(ctx, time.Now(), cmd)
 	switch err := cmd.Run(); {
 	case err == nil, errors.Is(err, exec.ErrWaitDelay):
 		return parseCredential(stdout.kept.Bytes(), plugin.APIVersion, who)

@@ -3,6 +3,7 @@
 package aws
 
 import (
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -141,4 +142,21 @@ func TestTheCLIAsTokenProgramAssumesItsRoleOnce(t *testing.T) {
 		t.Errorf("the role was assumed by %s", token.AssumedBy)
 	}
 	m.prints("kcm use cli\n"+whoAmI, "assumed-role/deployer")
+}
+
+func TestFollowingStopsAtTheGuard(t *testing.T) {
+	m := following(t)
+	m.prints("kcm use --read-only "+bySSO+"\necho \"[${AWS_PROFILE-}${KCM_AWS-}]\"", "[]")
+
+	m.Write(t, ".config/kcm/config.yaml", "version: 1\nfollowAWS: true\nprotected: {names: ["+byRole+"], access: locked}\n")
+	// The other context leads to the same cluster.
+	const use = "kcm use --yes " + bySSO + "\n"
+	if out := m.inShell(use + "kcm token aws 2>&1 || true"); !strings.Contains(out, "kcm unlock") || strings.Contains(out, "standin-") {
+		t.Errorf("a locked cluster gave %s", out)
+	}
+	var keys struct{ Expiration time.Time }
+	m.must(json.Unmarshal([]byte(m.inShell(use+"kcm unlock --yes --for 5m >&2\nkcm token aws")), &keys))
+	if left := time.Until(keys.Expiration); left <= 0 || left > 5*time.Minute+time.Second {
+		t.Errorf("under an unlock of 5 minutes the keys last %s", left)
+	}
 }

@@ -1,6 +1,9 @@
 package aws
 
 import (
+	"encoding/pem"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -37,5 +40,18 @@ func TestVerboseShowsTheSourceAndEachCall(t *testing.T) {
 	}
 	if r := m.run("kcm ls", 0); r.Stderr != "" {
 		t.Errorf("a command that makes no call said %q", r.Stderr)
+	}
+}
+
+func TestVerboseDoctorShowsThePluginAndTheCall(t *testing.T) {
+	m := newMachine(t)
+	server := httptest.NewTLSServer(http.NotFoundHandler())
+	defer server.Close()
+	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	m.AWS.AddCluster(standin.Cluster{Name: "a", Endpoint: server.URL, CA: ca})
+	m.run("kcm sync eks --region us-east-1", 0)
+	said := m.Run("kcm", "doctor", "--online", "--verbose").Stderr
+	if !strings.Contains(said, "run kcm: exit status 0") || !strings.Contains(said, "GET "+server.Listener.Addr().String()) {
+		t.Errorf("the trace is %s", said)
 	}
 }
