@@ -12,5 +12,8 @@ version: 1
 #   access: read-only  # or ask, or locked
 #   timeLimit: 30m
 
+# Make aws and Terraform act as the account, role and region of a terminal's context.
+# followAWS: true
+
 # What a bare "kcm sync" runs. Add one with "kcm sync ... --save NAME".
 sources: {}

@@ -30,6 +30,8 @@ type Settings struct {
 	Protected            Protected `yaml:"protected"`
 	Sources              Sources   `yaml:"sources"`
 
+	// FollowAWS makes the AWS tools in a pin act as its context.
+	FollowAWS bool `yaml:"followAWS"`
 	// Isolate gives each pin only its own context.
 	Isolate  bool         `yaml:"isolate"`
 	Contexts ContextRules `yaml:"contexts"`
