@@ -11,6 +11,7 @@ import (
 	"kcm/internal/aws/ekstoken"
 	"kcm/internal/aws/follow"
 	"kcm/internal/text/hint"
+	"kcm/merge"
 )
 
 func awsTokenCommand() *cli.Command {
@@ -62,6 +63,6 @@ func admitSigner(s follow.Signer) (follow.Signer, time.Time, error) {
 	if os.Getenv("KUBERNETES_EXEC_INFO") != "" {
 		return follow.Signer{Region: s.Region}, time.Time{}, nil
 	}
-	until, err := admitCredential(s.Server)
+	until, err := admitCredential(merge.Context{Provider: "eks", ID: s.ID, Server: s.Server})
 	return s, until, err
 }

@@ -35,7 +35,7 @@ func awsVariables(p *pin.Pin, view index.View, e index.Entry) (pin.Variables, er
 		return os.Getenv(name)
 	}
 	signer := follow.Signer{
-		Server: e.Server, Region: cmp.Or(call.Region, e.Facts["region"]),
+		ID: e.ID, Server: e.Server, Region: cmp.Or(call.Region, e.Facts["region"]),
 		Profile: call.Profile, SSOSession: call.SSOSession, Account: call.Account, SSORole: call.SSORole, RoleARN: call.RoleARN,
 		ConfigFile: call.ConfigFile, CredentialsFile: call.CredentialsFile,
 	}

@@ -22,8 +22,9 @@ var keyVariables = []string{
 // outranking are the other variables that some tool prefers to AWS_PROFILE.
 var outranking = []string{"AWS_DEFAULT_PROFILE", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ROLE_ARN"}
 
-// A Signer is a context's server, and the arguments of its token program.
+// A Signer is a context's cluster, by ARN and server, and the arguments of its token program.
 type Signer struct {
+	ID              string `json:"id,omitempty"`
 	Server          string `json:"server,omitempty"`
 	Region          string `json:"region,omitempty"`
 	Profile         string `json:"profile,omitempty"`
