@@ -63,7 +63,7 @@ func runComplete(name, typed string, more []string) error {
 	for _, value := range all {
 		offer(prefix+value, "")
 	}
-	// zsh and fish look inside names by themselves. bash replaces only what follows a ":" or "=".
+	// The other shells look inside names by themselves. bash replaces only what follows a ":" or "=".
 	if name == "bash" && isContextName(placeholder) && !strings.ContainsAny(start, ":=") {
 		offerInside(offerer(out, name, "", open, wholeWord(more)), start, all)
 	}
@@ -123,7 +123,7 @@ func selectorWords(contexts []merge.Context, typed string) []string {
 	return words
 }
 
-// offerer returns what writes one candidate for a shell. zsh and fish have their own
+// offerer returns what writes one candidate for a shell. All but bash have their own
 // ways to match, so they get all of them.
 func offerer(out *bufio.Writer, name, start string, open rune, more []string) func(word, about string) {
 	spell := func(word string) string { return word }
@@ -133,7 +133,7 @@ func offerer(out *bufio.Writer, name, start string, open rune, more []string) fu
 	case name == "bash" && len(more) > 0:
 		spell = shell.ForReadline(start, more[0], open)
 	}
-	separator, describes := map[string]string{"zsh": ":", "fish": "\t"}[name]
+	separator, describes := map[string]string{"zsh": ":", "fish": "\t", "powershell": "\t"}[name]
 	return func(word, about string) {
 		if text.Safe(word) != word || !describes && !strings.HasPrefix(word, start) {
 			return

@@ -14,9 +14,9 @@ import (
 
 	"kcm/internal/aws/awsauth"
 	"kcm/internal/cluster/tunnel"
-	"kcm/internal/guard"
 	"kcm/internal/guard/unlock"
 	"kcm/internal/index/selector"
+	"kcm/internal/kubeconfig"
 	"kcm/internal/settings"
 	"kcm/internal/terminal"
 	"kcm/merge"
@@ -90,7 +90,7 @@ func accessOf(s terminal.Standing, c merge.Context, config *api.Config) accessSt
 	access := s.Access()
 	if access != "" && !s.Pinned {
 		access = fullAccess
-		if guard.AsksKcm(config.AuthInfos[c.User]) {
+		if kubeconfig.AsksKcm(config.AuthInfos[c.User]) {
 			access = settings.Locked
 		}
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"kcm/internal/guard"
 	"kcm/internal/guard/unlock"
+	"kcm/internal/kubeconfig"
 	"kcm/internal/settings"
 	"kcm/internal/terminal"
 	"kcm/internal/text"
@@ -140,7 +140,7 @@ func sayAccess(t *terminal.Terminal) {
 
 // outsidePin says what happens to a client that uses the real entry of a guarded context.
 func outsidePin(t *terminal.Terminal, c merge.Context) string {
-	if config, err := t.Config(); err == nil && guard.AsksKcm(config.AuthInfos[c.User]) {
+	if config, err := t.Config(); err == nil && kubeconfig.AsksKcm(config.AuthInfos[c.User]) {
 		return "here, even reads need an unlock"
 	}
 	return "here, nothing stops a change"

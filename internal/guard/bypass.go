@@ -28,7 +28,7 @@ type Bypass struct {
 func (g *Guard) Bypasses(contexts []merge.Context, config *api.Config) []Bypass {
 	var all []Bypass
 	for _, c := range contexts {
-		if !g.Access(c).NeedsUnlock() || AsksKcm(config.AuthInfos[c.User]) {
+		if !g.Access(c).NeedsUnlock() || kubeconfig.AsksKcm(config.AuthInfos[c.User]) {
 			continue
 		}
 		b := Bypass{Context: c.Name, File: c.File, Cause: "the " + cmp.Or(c.Auth, "address") + " in the kubeconfig"}
@@ -43,18 +43,6 @@ func (g *Guard) Bypasses(contexts []merge.Context, config *api.Config) []Bypass 
 		all = append(all, b)
 	}
 	return all
-}
-
-// AsksKcm reports whether a user has no credential but what "kcm token" gives it,
-// perhaps through a wrapper.
-func AsksKcm(user *api.AuthInfo) bool {
-	if user == nil || user.Exec == nil || !strings.HasPrefix(kubeconfig.Auth(user), "exec ") {
-		return false
-	}
-	// The program may have any name, but no other has these subcommands.
-	args := user.Exec.Args
-	at := slices.Index(args, "token") + 1
-	return at > 0 && at < len(args) && slices.Contains([]string{"eks", "vault", "rancher"}, args[at])
 }
 
 // A BypassGroup is the contexts that get round the guard in one way.

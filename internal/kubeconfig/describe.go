@@ -3,6 +3,8 @@ package kubeconfig
 import (
 	"crypto/x509"
 	"encoding/pem"
+	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/client-go/tools/clientcmd/api"
@@ -66,4 +68,16 @@ func Fingerprint(c *api.Cluster) string {
 		return Hash([]byte(m.ID))[:16]
 	}
 	return Hash(append([]byte(c.Server+"\n"+c.CertificateAuthority+"\n"), c.CertificateAuthorityData...))[:16]
+}
+
+// AsksKcm reports whether a user has no credential but what "kcm token" gives it,
+// perhaps through a wrapper.
+func AsksKcm(user *api.AuthInfo) bool {
+	if user == nil || user.Exec == nil || !strings.HasPrefix(Auth(user), "exec ") {
+		return false
+	}
+	// The program may have any name, but no other has these subcommands.
+	args := user.Exec.Args
+	at := slices.Index(args, "token") + 1
+	return at > 0 && at < len(args) && slices.Contains([]string{"eks", "vault", "rancher"}, args[at])
 }

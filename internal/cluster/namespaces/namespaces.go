@@ -4,23 +4,21 @@ package namespaces
 
 import (
 	"context"
-	"encoding/json"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"kcm/internal/cluster/kubeapi"
+	"kcm/internal/host/stored"
 	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
 	"kcm/merge"
 )
 
-const version = 1
-
 type cache struct {
-	Version int      `json:"version"`
-	Names   []string `json:"names"`
+	Names []string `json:"names"`
 }
+
+var format = stored.Format[cache]{Version: 1}
 
 func path(c merge.Context) string {
 	return filepath.Join(xdg.Cache(), "namespaces", kubeconfig.Hash([]byte(c.Server+"\n"+c.Cluster+"\n"+c.User)))
@@ -28,10 +26,7 @@ func path(c merge.Context) string {
 
 // Cached returns the namespaces that a context last had, or nil.
 func Cached(c merge.Context) []string {
-	var saved cache
-	if data, err := os.ReadFile(path(c)); err != nil || json.Unmarshal(data, &saved) != nil || saved.Version != version {
-		return nil
-	}
+	saved, _ := format.Read(path(c))
 	return saved.Names
 }
 
@@ -53,8 +48,6 @@ func Refresh(ctx context.Context, client *kubeapi.Client, c merge.Context) ([]st
 	if err != nil {
 		return nil, err
 	}
-	if data, err := json.Marshal(cache{version, names}); err == nil {
-		_ = xdg.SaveCache(path(c), data) // without a cache, kcm is only slower
-	}
+	_ = format.SaveUnflushed(path(c), cache{names}) // without a cache, kcm is only slower
 	return names, nil
 }

@@ -15,7 +15,6 @@ import (
 
 	"kcm/internal/aws/awsauth"
 	"kcm/internal/aws/eksentry"
-	"kcm/internal/guard"
 	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/text/hint"
@@ -82,7 +81,7 @@ func runsKcm(u *api.AuthInfo) bool {
 		}
 	}
 	_, tunnel := kubeconfig.Unwrap(u)
-	return tunnel != nil || guard.AsksKcm(u) || isKcm(plugin.Command)
+	return tunnel != nil || kubeconfig.AsksKcm(u) || isKcm(plugin.Command)
 }
 
 func isKcm(command string) bool { return kubeconfig.Program(command) == "kcm" }

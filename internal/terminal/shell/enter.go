@@ -4,7 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
+	"strings"
 )
 
 // An enterFunc makes cmd run script after the user's startup files. It may leave a file in dir.
@@ -13,8 +13,9 @@ type enterFunc func(cmd *exec.Cmd, script, dir string) error
 // Enter makes cmd, if it is one of the shells, go back to a pin once it has read
 // the user's startup files. It may leave a file in dir.
 func Enter(cmd *exec.Cmd, pin, dir string) error {
-	s, unknown := Named(filepath.Base(cmd.Path))
-	if unknown != nil || runtime.GOOS == "windows" {
+	// On Windows the other shells spell paths in their own way, and keep their ".exe" here.
+	s, unknown := Named(strings.Replace(filepath.Base(cmd.Path), "pwsh.exe", "pwsh", 1))
+	if unknown != nil {
 		return nil
 	}
 	return s.enter(cmd, s.script("enter", "__PIN__", s.quote(pin)), dir)
@@ -33,5 +34,10 @@ func enterZsh(cmd *exec.Cmd, script, dir string) error {
 
 func enterFish(cmd *exec.Cmd, script, _ string) error {
 	cmd.Args = append(cmd.Args, "--init-command", script)
+	return nil
+}
+
+func enterPowerShell(cmd *exec.Cmd, script, _ string) error {
+	cmd.Args = append(cmd.Args, "-NoLogo", "-NoExit", "-Command", script)
 	return nil
 }

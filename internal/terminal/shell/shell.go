@@ -24,6 +24,8 @@ var scripts embed.FS
 // scripts/{init,complete,alias,enter}.NAME.
 type Shell struct {
 	Name string
+	// program is the shell's own name, if that differs.
+	program string
 	// quote makes text one word of a command.
 	quote func(string) string
 	// set and unset are formats of the commands that change a variable.
@@ -53,10 +55,20 @@ var shells = []*Shell{
 		Name: "fish", quote: quoteForFish, set: "set -gx %s %s", unset: "set -e %s; or true",
 		inPrompt: strings.NewReplacer(), invisible: "%s", enter: enterFish,
 	},
+	{
+		Name: "powershell", program: "pwsh", quote: quoteForPowerShell,
+		set: "$env:%s = %s", unset: "Remove-Item env:%s -ErrorAction Ignore",
+		inPrompt: strings.NewReplacer(), invisible: "%s", enter: enterPowerShell,
+	},
 }
 
 func quoteForFish(s string) string {
 	return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(s) + "'"
+}
+
+// quoteForPowerShell doubles the typographic quotes too, since any of them ends a string there.
+func quoteForPowerShell(s string) string {
+	return "'" + strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛").Replace(s) + "'"
 }
 
 // Names returns the names of the shells.
@@ -71,7 +83,7 @@ func Names() []string {
 // Named returns a shell of the table.
 func Named(name string) (*Shell, error) {
 	for _, s := range shells {
-		if s.Name == name {
+		if s.Name == name || s.program == name && name != "" {
 			return s, nil
 		}
 	}

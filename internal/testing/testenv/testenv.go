@@ -65,6 +65,10 @@ func Start(dir string) (*Env, error) {
 		"TMPDIR":          tmp,
 		"KUBECONFIG":      e.Kubeconfig,
 
+		// PowerShell would otherwise call its makers.
+		"POWERSHELL_TELEMETRY_OPTOUT": "1",
+		"POWERSHELL_UPDATECHECK":      "Off",
+
 		"AWS_ACCESS_KEY_ID":         standin.DefaultKey.ID,
 		"AWS_SECRET_ACCESS_KEY":     standin.DefaultKey.Secret,
 		"AWS_REGION":                standin.DefaultRegion,

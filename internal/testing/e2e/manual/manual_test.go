@@ -31,7 +31,7 @@ func pages(t *testing.T) map[string]string {
 }
 
 var (
-	block = regexp.MustCompile("(?s)```(sh|bash|zsh|fish|yaml)\n(.*?)```")
+	block = regexp.MustCompile("(?s)```(sh|bash|zsh|fish|powershell|yaml)\n(.*?)```")
 	// building matches the lines that build or install kcm itself.
 	building = regexp.MustCompile(`(?m)^(go|task|sudo) .*$`)
 )
@@ -73,12 +73,16 @@ func TestEveryExampleRuns(t *testing.T) {
 // a hostile name as it is.
 func inShell(t *testing.T, env *testenv.Env, shell, code string) testenv.Result {
 	t.Helper()
+	shell = strings.Replace(shell, "powershell", "pwsh", 1)
 	testenv.Need(t, shell)
 	show := ""
 	for sign, command := range map[string]string{"PS1=": `echo "${PS1@P}"`, "PROMPT=": `print -rP "$PROMPT"`, "fish_right_prompt": "fish_right_prompt"} {
 		if strings.Contains(code, sign) {
 			show = "kcm use \"$HOSTILE\"\n" + command
 		}
+	}
+	if strings.Contains(code, "function prompt") {
+		show = "kcm use $env:HOSTILE\nprompt"
 	}
 	r := env.Run(shell, "-c", code+show)
 	if show != "" && !strings.Contains(r.Stdout, hostile+":default") {
