@@ -32,6 +32,8 @@ type Listing struct {
 	Denied bool
 	// Warning is something to tell the user that is not a failure.
 	Warning string
+	// Stale names the contexts that this source no longer offers.
+	Stale []Stale
 }
 
 // A Skip is a cluster that exists but is left as it is.

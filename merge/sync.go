@@ -67,6 +67,7 @@ func (p *Plan) Sync(before []File, batches ...Batch) error {
 			done[w.key()] = true
 		}
 	}
+	s.markStale(batches)
 	// After a failure, the one cluster that was added may not be the one that was meant.
 	if hadCurrent || len(s.added) != 1 || s.refused || slices.ContainsFunc(batches, Batch.failed) {
 		return nil

@@ -152,7 +152,7 @@ func (e *exam) checkStale(c *entry[api.Context]) {
 	}
 	if synced := (merge.Context{Facts: mark.Facts}); selector.Stale(&synced) {
 		e.add(c.warning(), Stale, `if the access is gone for good, run "kcm rm -l stale"`,
-			"%s is stale: its login no longer lists account %s", c, selector.Account(&synced))
+			"%s is stale: its source no longer offers it in account %s", c, selector.Account(&synced))
 	}
 }
 

@@ -19,7 +19,10 @@ func gkeKind() Kind {
 			option(&p.DNSEndpoint, "dnsEndpoint", "dns-endpoint", "use each cluster's DNS endpoint"),
 			option(&p.InternalIP, "internalIp", "internal-ip", "use each cluster's private address"),
 		},
-		build: func(settings.Source, Environment) (providers.Provider, error) { return p, nil },
+		build: func(_ settings.Source, in Environment) (providers.Provider, error) {
+			p.Known = in.Known
+			return p, nil
+		},
 	}
 }
 

@@ -84,7 +84,8 @@ func (r Report) AllFailed(wrote bool) bool {
 	return len(r.Failures) > 0 && (r.Answered == 0 || r.FailedScopes == 0 && r.Clusters == 0 && !wrote)
 }
 
-// answers tells a scope that was listed from a listing that only carries a warning.
+// answers tells a scope that was listed from a listing that only carries a warning or
+// stale contexts.
 func answers(l merge.Listing) bool {
-	return len(l.Clusters) > 0 || l.Err == nil && (l.Complete || l.Warning == "")
+	return len(l.Clusters) > 0 || l.Err == nil && (l.Complete || l.Warning == "" && len(l.Stale) == 0)
 }

@@ -20,6 +20,7 @@ import (
 	"kcm/internal/text/hint"
 	"kcm/merge"
 	"kcm/providers/internal/aksentry"
+	"kcm/providers/internal/stale"
 )
 
 const apiVersion = "2025-02-01"
@@ -62,6 +63,14 @@ func (p Provider) Discover(ctx context.Context, found func(merge.Listing)) error
 	}
 	defer client.Close()
 	shareLogins(ctx, subscriptions)
+	if p.AllSubscriptions {
+		listed := func(id string) bool {
+			return slices.ContainsFunc(subscriptions, func(s *subscription) bool { return strings.EqualFold(s.ID, id) })
+		}
+		for _, l := range stale.Unlisted(p.Known, "aks", "az no longer lists its subscription", listed) {
+			found(l)
+		}
+	}
 
 	var group errgroup.Group
 	group.SetLimit(rest.Parallel)

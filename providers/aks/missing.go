@@ -35,6 +35,11 @@ func (s lister) askForMissing(ctx context.Context, login rest.Login, listed []cl
 			continue
 		case status == http.StatusForbidden:
 			skip.Reason = "you may no longer read it, which does not mean that it is gone"
+			for _, c := range s.known {
+				if c.ID == known.ID {
+					l.Stale = append(l.Stale, merge.Stale{ID: c.ID, Identity: c.Identity, Reason: "you may no longer read its cluster"})
+				}
+			}
 		case err != nil:
 			skip.Err = fmt.Errorf("cannot tell whether it still exists: %w", explain(err, "Reader"))
 		default:

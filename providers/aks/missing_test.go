@@ -28,6 +28,20 @@ func TestLostAccessIsNotTakenForDeletion(t *testing.T) {
 		t.Fatalf("skipped %+v", l.Skipped)
 	}
 	check.Explains(t, l.Skipped[0].Err, "whether it still exists")
+	if len(l.Stale) != 1 || l.Stale[0].ID != p.Known[2].ID {
+		t.Errorf("stale: %+v", l.Stale)
+	}
+}
+
+func TestASubscriptionThatAzNoLongerListsIsStale(t *testing.T) {
+	start(t)
+	p := aks.Provider{Known: []merge.Context{{Provider: "aks", Scope: "lost", ID: "a"}, {Provider: "aks", Scope: azure.DefaultSubscription, ID: "b"}}}
+	check.One(t, p)
+	p.AllSubscriptions = true
+	all := check.Listings(t, p)
+	if lost := all[len(all)-1]; len(all) != 2 || lost.Complete || len(lost.Stale) != 1 || lost.Stale[0].ID != "a" {
+		t.Errorf("got %+v", all)
+	}
 }
 
 func TestEachClusterGetsItsOwnTenantsToken(t *testing.T) {

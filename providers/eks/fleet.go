@@ -167,19 +167,21 @@ func (r *run) choose(listed []awsauth.Account, origin string, cameFrom func(know
 	return chosen, nil
 }
 
-// reportLost warns of the contexts that can no longer be reached. lost picks
-// them, and says what in their account is missing, if not the whole of it.
+// reportLost warns of the contexts that can no longer be reached, and marks them
+// stale. lost picks them, and says what in their account is missing, if not the whole of it.
 func (r *run) reportLost(origin string, lost func(knownCluster) (part string, ok bool)) {
 	type loss struct{ account, what string }
-	counts := map[loss]int{}
+	stale := map[loss][]merge.Stale{}
 	for _, k := range r.known {
 		if part, ok := lost(k); ok && k.Provider == providerName {
-			counts[loss{k.Account, part + accountLabel(k.Account, k.Facts["accountName"])}]++
+			l := loss{k.Account, part + accountLabel(k.Account, k.Facts["accountName"])}
+			stale[l] = append(stale[l], merge.Stale{ID: k.ID, Identity: k.Identity, Reason: "its account or role is no longer listed"})
 		}
 	}
-	for _, l := range slices.SortedFunc(maps.Keys(counts), func(a, b loss) int { return strings.Compare(a.what, b.what) }) {
-		r.report(merge.Listing{Scope: l.account, Warning: text.Safe(fmt.Sprintf(
-			"%s no longer lists %s; kept %s, because lost access does not mean that a cluster is gone", origin, l.what, text.Count(counts[l], "context")))})
+	for _, l := range slices.SortedFunc(maps.Keys(stale), func(a, b loss) int { return strings.Compare(a.what, b.what) }) {
+		warning := fmt.Sprintf("%s no longer lists %s; kept %s, because lost access does not mean that a cluster is gone",
+			origin, l.what, text.Count(len(stale[l]), "context"))
+		r.report(merge.Listing{Scope: l.account, Warning: text.Safe(warning), Stale: stale[l]})
 	}
 }
 

@@ -67,7 +67,25 @@ func (r *run) listThrough(ctx context.Context, targets []target, region string) 
 		}
 		l = fillIn(l, other)
 	}
+	if len(targets) > 1 {
+		l.Stale = r.superseded(l.Clusters, targets)
+	}
 	return l
+}
+
+// superseded returns the known contexts that reach these clusters through a role
+// that lost. Another source may want them, so they are not removed.
+func (r *run) superseded(clusters []merge.Cluster, targets []target) []merge.Stale {
+	var stale []merge.Stale
+	for _, c := range clusters {
+		for _, k := range r.known {
+			through := func(t target) bool { return t.access.Identity() == k.Identity }
+			if k.ID == c.ID && k.Identity != c.Identity && slices.ContainsFunc(targets, through) {
+				stale = append(stale, merge.Stale{ID: k.ID, Identity: k.Identity, Reason: "the role " + c.Facts["role"] + " is preferred"})
+			}
+		}
+	}
+	return stale
 }
 
 // fillIn adds to l what it was denied, from another role's listing of the scope.

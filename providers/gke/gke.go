@@ -20,6 +20,7 @@ import (
 	"kcm/internal/text/hint"
 	"kcm/merge"
 	"kcm/providers/internal/gkeentry"
+	"kcm/providers/internal/stale"
 )
 
 // A Provider lists the clusters of Google Cloud projects. The zero value lists
@@ -31,6 +32,9 @@ type Provider struct {
 	AllProjects bool
 	// DNSEndpoint and InternalIP choose the address, as gcloud's flags do.
 	DNSEndpoint, InternalIP bool
+	// Known are the contexts that have been synced before. With AllProjects, those
+	// of a project that the login no longer sees are reported as stale.
+	Known []merge.Context
 }
 
 // Validate reports options that are malformed or contradict each other.
@@ -65,6 +69,12 @@ func (p Provider) Discover(ctx context.Context, found func(merge.Listing)) error
 		return err
 	}
 	access := gkeentry.Access{DNSEndpoint: p.DNSEndpoint, InternalIP: p.InternalIP, ADC: login.adc, Plugin: gkeentry.FindPlugin(ctx)}
+	if p.AllProjects {
+		visible := func(id string) bool { return slices.ContainsFunc(projects, func(p project) bool { return p.id == id }) }
+		for _, l := range stale.Unlisted(p.Known, "gke", "the login no longer sees its project", visible) {
+			found(l)
+		}
+	}
 	var group errgroup.Group
 	group.SetLimit(rest.Parallel)
 	for _, project := range projects {

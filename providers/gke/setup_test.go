@@ -16,6 +16,7 @@ import (
 	check "kcm/internal/testing/providertest"
 	"kcm/internal/testing/standin/gcp"
 	"kcm/internal/testing/testenv"
+	"kcm/merge"
 	"kcm/providers/gke"
 )
 
@@ -105,4 +106,17 @@ func TestGcloudsProxyIsUsed(t *testing.T) {
 	check.Fails(t, gke.Provider{}, "only http and socks5")
 	configure(t, env, "", "")
 	check.Fails(t, gke.Provider{}, "proxy/address")
+}
+
+func TestAProjectThatIsNoLongerSeenIsStale(t *testing.T) {
+	start(t)
+	p := gke.Provider{Known: []merge.Context{
+		{Provider: "gke", Scope: "lost", ID: "a"}, {Provider: "gke", Scope: gcp.DefaultProject, ID: "b"}, {Provider: "terraform", Scope: "state", ID: "c"},
+	}}
+	check.One(t, p)
+	p.AllProjects = true
+	all := check.Listings(t, p)
+	if lost := all[len(all)-1]; len(all) != 2 || lost.Complete || len(lost.Stale) != 1 || lost.Stale[0].ID != "a" {
+		t.Errorf("got %+v", all)
+	}
 }
