@@ -37,7 +37,7 @@ func Running() []Status {
 		if err != nil {
 			continue
 		}
-		if r := current(port); r.State != live.Closed {
+		if r := live.Current(port); r.State != live.Closed {
 			all = append(all, Status{Route: r.Route, State: r.State, Since: r.Since, PID: r.PID, Error: r.Error})
 		}
 	}

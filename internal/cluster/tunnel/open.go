@@ -186,20 +186,11 @@ func idleTime() (time.Duration, error) {
 // settled waits for an attempt that is under way, and returns the port's record.
 func settled(ctx context.Context, port int) (live.Record, error) {
 	for limit := time.Now().Add(openTimeout); ctx.Err() == nil; time.Sleep(pollInterval) {
-		if record := current(port); record.State != live.Opening || time.Now().After(limit) {
+		if record := live.Current(port); record.State != live.Opening || time.Now().After(limit) {
 			return record, nil
 		}
 	}
 	return live.Record{}, ctx.Err()
-}
-
-// current returns the record of the process on a port, or a closed one.
-func current(port int) live.Record {
-	record, err := live.Read(port)
-	if err != nil || !process.Held(live.File(port, ".lock")) {
-		return live.Record{State: live.Closed}
-	}
-	return record
 }
 
 func isFree(port int) bool {
@@ -213,7 +204,7 @@ func Stop(ctx context.Context, port int) error {
 		if err := os.Remove(live.File(port, ".json")); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		if !process.Held(live.File(port, ".lock")) {
+		if !live.Running(port) {
 			return nil
 		}
 		if time.Now().After(limit) {

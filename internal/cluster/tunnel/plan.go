@@ -13,7 +13,6 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/cluster/tunnel/live"
-	"kcm/internal/host/process"
 	"kcm/internal/host/xdg"
 	"kcm/internal/index"
 	"kcm/internal/kubeconfig"
@@ -170,9 +169,9 @@ func (p ports) pick(r route.Route, key string) int {
 }
 
 func isAvailable(r route.Route) bool {
-	if record := current(r.Port); record.State != live.Closed {
+	if record := live.Current(r.Port); record.State != live.Closed {
 		return record.Route == r
 	}
 	// A tunnel that is starting or ending has its lock and no record.
-	return isFree(r.Port) || process.Held(live.File(r.Port, ".lock"))
+	return isFree(r.Port) || live.Running(r.Port)
 }

@@ -16,7 +16,6 @@ import (
 
 	"kcm/internal/cluster/tunnel/live"
 	"kcm/internal/cluster/tunnel/openssh"
-	"kcm/internal/host/process"
 	"kcm/internal/kubeconfig/route"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
@@ -66,7 +65,7 @@ func Serve(ctx context.Context, input io.Reader) error {
 	if s.hop, err = checkRoute(s.Call.Route); err != nil {
 		return err
 	}
-	release, err := process.Hold(ctx, live.File(s.Call.Port, ".lock"), stopTimeout)
+	release, err := live.Claim(ctx, s.Call.Port, stopTimeout)
 	if err != nil {
 		return err
 	}
@@ -107,7 +106,7 @@ func (s *server) watch(ctx context.Context) {
 		// Round drops the monotonic clock, which stands still while a laptop sleeps.
 		idle := s.connections == 0 && time.Since(s.lastUsed.Round(0)) > s.Idle
 		s.mu.Unlock()
-		if idle {
+		if idle && time.Since(live.Touched(s.Call.Port)) > s.Idle {
 			return
 		}
 		time.Sleep(watchInterval)
@@ -212,7 +211,7 @@ func (s *server) carry(ctx context.Context, client net.Conn) {
 	reader := bufio.NewReader(io.LimitReader(client, maxRequest))
 	request, err := http.ReadRequest(reader)
 	if err != nil {
-		return // live.Touch sends nothing
+		return
 	}
 	_ = client.SetReadDeadline(time.Time{})
 	if request.Method != http.MethodConnect || !strings.EqualFold(request.Host, s.Call.To) {

@@ -1,10 +1,11 @@
 // Package live is what a kubectl call needs of a tunnel that is already open: the
-// record of its process, and the credential. It imports nothing slow, so that it
-// can answer before kcm's large libraries start.
+// record of its process, and the credential. It imports nothing slow, not even net,
+// so that it can answer before kcm's large libraries start.
 package live
 
 import (
-	"net"
+	"context"
+	"os"
 	"path/filepath"
 	"strconv"
 	"time"
@@ -56,18 +57,43 @@ func File(port int, extension string) string {
 // Read returns the record for a port. A process that was killed leaves one behind.
 func Read(port int) (Record, error) { return format.Read(File(port, ".json")) }
 
+// Current returns the record of the process on a port, or a closed one.
+func Current(port int) Record {
+	record, err := Read(port)
+	if err != nil || !Running(port) {
+		return Record{State: Closed}
+	}
+	return record
+}
+
+func lockFile(port int) string { return File(port, ".lock") }
+
+// Claim takes the lock that a tunnel's process holds for life.
+func Claim(ctx context.Context, port int, patience time.Duration) (release func(), err error) {
+	return process.Hold(ctx, lockFile(port), patience)
+}
+
+// Running reports whether a process has claimed the port.
+func Running(port int) bool { return process.Held(lockFile(port)) }
+
 // Save replaces the record.
 func (r Record) Save() error { return format.SaveUnflushed(File(r.Port, ".json"), r) }
 
 // Touch reports whether a route's tunnel is open, and restarts its idle time.
 func Touch(r route.Route) (Record, bool) {
-	record, err := Read(r.Port)
-	if err != nil || record.Route != r || record.State != Open || !process.Alive(record.PID) {
+	// This comes first, so that a process which is about to leave sees it.
+	if os.Chtimes(lockFile(r.Port), time.Time{}, time.Now()) != nil {
 		return Record{}, false
 	}
-	conn, err := net.DialTimeout("tcp", r.Address(), time.Second)
+	record := Current(r.Port)
+	return record, record.Route == r && record.State == Open
+}
+
+// Touched returns when [Touch] last ran for a port, or zero.
+func Touched(port int) time.Time {
+	info, err := os.Stat(lockFile(port))
 	if err != nil {
-		return Record{}, false
+		return time.Time{}
 	}
-	return record, conn.Close() == nil
+	return info.ModTime()
 }

@@ -13,6 +13,7 @@ import (
 	check "kcm/internal/testing/providertest"
 	"kcm/internal/testing/testcluster"
 	"kcm/internal/testing/testenv"
+	"kcm/internal/testing/testterm"
 )
 
 // onHost makes this the only kubeconfig on the sshd's host, and returns its path here.
@@ -57,6 +58,19 @@ func TestSyncSSH(t *testing.T) {
 			u.hasSudo(`[ "$1" = -n ] || exit 1; shift; chmod 700 ` + inside + `; "$@"; chmod 0 ` + inside)
 			u.runs("kcm sync ssh bastion --prune", "1 unchanged")
 			check.Must(u, os.Chmod(closed, 0o700))
+		}
+	})
+	s.test(t, "ssh's questions reach the terminal", func(u user) {
+		u.onHost("etc/rancher/k3s/k3s.yaml")
+		defer u.Write(u, u.sshd.KnownHosts, u.Read(u, u.sshd.KnownHosts))
+		check.Must(u, os.Remove(u.sshd.KnownHosts))
+		terminal := testterm.NewSilent(u, 120, 30)
+		wait := terminal.Start(u.network.Command("kcm", "sync", "ssh", "bastion"))
+		terminal.Await("yes/no")
+		terminal.Type("yes\r")
+		terminal.Await("1 added")
+		if code := wait(); code != 0 {
+			u.Errorf("exit code %d after:\n%s", code, terminal.Output())
 		}
 	})
 	s.test(t, "names and paths stay data", func(u user) {
