@@ -8,6 +8,7 @@
 package early
 
 import (
+	"io"
 	"os"
 
 	"kcm/internal/aws/ekstoken/warm"
@@ -19,12 +20,18 @@ import (
 const VerboseVariable = "KCM_VERBOSE"
 
 func init() {
-	if os.Getenv(VerboseVariable) != "" {
-		return
+	if replyFromCache(os.Stdout, os.Args) {
+		os.Exit(0)
 	}
-	args := os.Args
+}
+
+// replyFromCache reports whether it has answered a command line.
+func replyFromCache(out io.Writer, args []string) bool {
+	if os.Getenv(VerboseVariable) != "" {
+		return false
+	}
 	if len(args) < 5 || len(args)%2 == 0 || args[1] != "token" || args[2] != "eks" {
-		return
+		return false
 	}
 	// Only valid requests are stored, so a line that is wrong or spelt otherwise misses.
 	flags := warm.Flags{}
@@ -33,7 +40,6 @@ func init() {
 	}
 	follow.Undo()
 	version, err := warm.Version(os.Getenv("KUBERNETES_EXEC_INFO"))
-	if token, ok := warm.Load(flags); ok && err == nil && clearance.Has(flags) && token.Reply(os.Stdout, version) == nil {
-		os.Exit(0)
-	}
+	token, ok := warm.Load(flags)
+	return ok && err == nil && clearance.Has(flags) && token.Reply(out, version) == nil
 }

@@ -1,6 +1,7 @@
 package early
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -20,7 +21,7 @@ func init() {
 	if !open {
 		return
 	}
-	credential, err := live.Fetch(call.Plugin)
+	credential, err := fetch(call.Plugin)
 	if exit, ran := errors.AsType[*exec.ExitError](err); ran {
 		os.Exit(max(exit.ExitCode(), 1)) // the plugin has said why
 	} else if err != nil {
@@ -30,4 +31,13 @@ func init() {
 		os.Exit(1)
 	}
 	os.Exit(0)
+}
+
+// fetch is [live.Fetch], but starts no second kcm for a token that is cached.
+func fetch(plugin []string) (live.Credential, error) {
+	var reply bytes.Buffer
+	if len(plugin) > 0 && plugin[0] == os.Args[0] && !live.HasStatic() && replyFromCache(&reply, plugin) {
+		return reply.Bytes(), nil
+	}
+	return live.Fetch(plugin)
 }

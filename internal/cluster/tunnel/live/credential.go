@@ -63,6 +63,11 @@ func Fetch(plugin []string) (Credential, error) {
 	return output.Bytes(), nil
 }
 
+// HasStatic reports whether the entry's variables hold a credential.
+func HasStatic() bool {
+	return os.Getenv(route.Token)+os.Getenv(route.TokenFile)+os.Getenv(route.Cert)+os.Getenv(route.CertFile) != ""
+}
+
 func readStatic() (s status, err error) {
 	if s.Cert, err = readPEM(route.Cert, route.CertFile); err != nil {
 		return s, err
