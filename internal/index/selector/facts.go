@@ -8,7 +8,7 @@ import (
 	"kcm/merge"
 )
 
-// Stale reports whether the last sync found that c's source no longer lists its account.
+// Stale reports whether the last sync found that c's source no longer offers it.
 func Stale(c *merge.Context) bool { return c.Facts["stale"] == "true" }
 
 // Account returns the name of c's account where that is known, else its number.
