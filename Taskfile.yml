@@ -25,7 +25,7 @@ tasks:
       - go vet ./...
 
   bench:
-    desc: Measure kcm against its speed targets
+    desc: Measure kcm beside its peers
     cmds:
       - go run ./internal/testing/bench {{.CLI_ARGS}}
 

@@ -76,6 +76,6 @@ func TestPowerShellOnATerminal(t *testing.T) {
 	enter("kubectl config set-context --current --namespace shop", "<staging:shop>")
 	enter("kcm shell dev -n inner", "<dev:inner>")
 	enter("whereami", "https://dev.invalid/inner")
-	enter("exit", "")
+	enter("exit", "exit\n<staging:shop>")
 	enter("whereami", "https://staging.invalid/shop")
 }
