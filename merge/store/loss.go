@@ -2,12 +2,11 @@ package store
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
-	"kcm/internal/host/xdg"
+	"kcm/internal/host/stored"
 	"kcm/internal/index"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/text"
@@ -111,13 +110,21 @@ func (s *Store) withRemedy(loss *Loss, h *history) *Loss {
 	return loss
 }
 
+// A look names the revision that [Store.NewLoss] last examined.
+type look struct {
+	ID      int    `json:"id"`
+	Outline string `json:"outline"`
+}
+
+var lookFormat = stored.Format[look]{Version: 1}
+
 // firstLook notes that a revision has been looked at, and reports whether that is news.
 func (h *history) firstLook(r record) bool {
-	path, name := filepath.Join(h.dir, "looked-at"), fmt.Sprint(r.ID, " ", r.Outline)
-	if last, err := os.ReadFile(path); err == nil && string(last) == name {
+	path, now := filepath.Join(h.dir, "examined.json"), look{r.ID, r.Outline}
+	if last, err := lookFormat.Read(path); err == nil && last == now {
 		return false
 	}
-	_ = xdg.SaveCache(path, []byte(name)) // at worst the loss is reported again
+	_ = lookFormat.SaveUnflushed(path, now) // at worst the loss is reported again
 	return true
 }
 
