@@ -161,12 +161,18 @@ func (p *Plan) Current() string {
 
 // Config returns what kubectl would see after the plan: the files merged, with
 // absolute paths. It is a copy.
-func (p *Plan) Config() (*api.Config, error) {
+func (p *Plan) Config() (*api.Config, error) { return p.merged((*api.Config).DeepCopy) }
+
+// View is Config for a caller that only reads. It shares certificates, keys and
+// extensions with the plan, and so takes far less memory.
+func (p *Plan) View() (*api.Config, error) { return p.merged(kubeconfig.Clone) }
+
+func (p *Plan) merged(clone func(*api.Config) *api.Config) (*api.Config, error) {
 	merged := api.NewConfig()
 	merged.CurrentContext = p.Current()
 	var configs []*api.Config
 	for _, d := range p.docs {
-		config := d.after.DeepCopy()
+		config := clone(d.after)
 		resolvePaths(config, d.Path)
 		for _, u := range config.AuthInfos {
 			u.LocationOfOrigin = d.Path

@@ -37,7 +37,7 @@ func (t *Terminal) reviewCurrent(before *api.Config, plan *merge.Plan) error {
 	if all, err := t.Settings(); err == nil && all.Protected.Any() {
 		_ = guard.New(all, index.Describe(before)).Remember() // the change may be a rename
 	}
-	after, err := plan.Config()
+	after, err := plan.View()
 	if err != nil {
 		return nil // kubectl refuses such a file, so it leads nowhere
 	}

@@ -95,14 +95,7 @@ func (t *Terminal) storeOf(files []string) *store.Store {
 }
 
 // Home returns the file that takes new entries: the first that exists, else the last.
-func (t *Terminal) Home() string {
-	for _, path := range t.Files {
-		if _, err := os.Stat(path); err == nil {
-			return path
-		}
-	}
-	return t.Files[len(t.Files)-1]
-}
+func (t *Terminal) Home() string { return kubeconfig.HomePath(t.Files) }
 
 // IsPrivate reports whether this process runs under "kcm exec" or "kcm shell".
 func (t *Terminal) IsPrivate() bool { return t.Pin != nil && t.Pin.Private }

@@ -28,7 +28,7 @@ type Store struct {
 	// HistoryLimit is how many old revisions of each file are kept.
 	HistoryLimit int
 	// Review, if set, may amend or refuse the plan of each Update and Undo. before
-	// is what kubectl saw until then.
+	// is what kubectl saw until then, as a [merge.Plan.View].
 	Review func(before *api.Config, plan *merge.Plan) error
 
 	paths []string
@@ -101,7 +101,7 @@ func (s *Store) reviewed(build func(*merge.Plan) error) func(*merge.Plan) error 
 		return build
 	}
 	return func(p *merge.Plan) error {
-		before, _ := p.Config() // an unreadable file counts as empty
+		before, _ := p.View() // an unreadable file counts as empty
 		if err := build(p); err != nil {
 			return err
 		}

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/kubeconfig"
@@ -62,7 +61,7 @@ func render(config *api.Config, detours Detours) (entries, error) {
 		users = append(users, label("user", name))
 	}
 	// clientcmd writes each list in order of name, and starts each entry at the margin.
-	written, err := clientcmd.Write(api.Config{Contexts: config.Contexts, Clusters: config.Clusters, AuthInfos: config.AuthInfos})
+	written, err := kubeconfig.Write(&api.Config{Contexts: config.Contexts, Clusters: config.Clusters, AuthInfos: config.AuthInfos})
 	if err != nil {
 		return nil, err
 	}
