@@ -9,13 +9,14 @@ import (
 
 	"kcm/internal/aws/ekstoken/warm"
 	"kcm/internal/guard/gate"
+	"kcm/internal/guard/gate/ready"
 	"kcm/internal/terminal"
 )
 
 // runGate is what a pin's guarded contexts run: "credential PIN" is their plugin, and
 // that starts "serve PORT". Pins outlast an upgrade, so these forms must keep working.
 func runGate(words []string) error {
-	errForm := usage(errors.New(gate.Command + " is for kcm's own use"))
+	errForm := usage(errors.New(ready.Command + " is for kcm's own use"))
 	if len(words) != 2 {
 		return errForm
 	}

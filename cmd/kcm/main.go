@@ -10,7 +10,7 @@ import (
 	"runtime"
 	"runtime/debug"
 
-	"kcm/internal/guard/gate"
+	"kcm/internal/guard/gate/ready"
 	"kcm/internal/host/memory"
 	"kcm/internal/host/quietterm"
 	"kcm/internal/kubeconfig"
@@ -33,7 +33,7 @@ func main() {
 	caller := shell.Called()
 	var err error
 	switch name := kubeconfig.Program(os.Args[0]); {
-	case len(os.Args) > 1 && os.Args[1] == gate.Command:
+	case len(os.Args) > 1 && os.Args[1] == ready.Command:
 		err = runGate(os.Args[2:])
 	case name == "kubectx" || name == "kubens":
 		err = runLinked(caller, name, os.Args[1:])

@@ -100,11 +100,13 @@ func (t *Terminal) UnlessGated(consent Consent, readOnly bool) Consent {
 
 // LocalToken is the gate's plugin, for a client that read the pin at path.
 func LocalToken(ctx context.Context, path string) (warm.Token, error) {
+	var basis clearance.Clearance
+	basis.RestsOn(pin.RecordPath(path))
 	p := pin.Load(path)
 	if p.Terminal == "" {
 		return warm.Token{}, hint.With(errors.New("the pin that this context comes from has ended"), `run "kcm use" or "kcm exec" again`)
 	}
-	token, err := gate.LocalToken(ctx, gate.Caller{Holders: p.Holders(), Until: cmp.Or(p.Deadline, p.Until)})
+	token, err := gate.LocalToken(ctx, path, gate.Caller{Holders: p.Holders(), Until: cmp.Or(p.Deadline, p.Until)}, basis)
 	if !errors.Is(err, gate.ErrStale) {
 		return token, err
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"kcm/internal/guard/gate/ready"
 	"kcm/internal/terminal/pin"
 	"kcm/internal/terminal/trail"
 	"kcm/merge"
@@ -68,7 +69,9 @@ func (t *Terminal) tellOthers(ctx context.Context, changes []merge.Change) error
 }
 
 // PurgePins leaves no credential in a pin that the real files no longer hold.
-func (t *Terminal) PurgePins(ctx context.Context) error { return t.keeper.Purge(ctx, t.Files) }
+func (t *Terminal) PurgePins(ctx context.Context) error {
+	return errors.Join(t.keeper.Purge(ctx, t.Files), ready.Purge())
+}
 
 // Carried returns, once, the changes that have gone from pins to the real files.
 func (t *Terminal) Carried() []merge.Change {

@@ -71,7 +71,7 @@ func (c Clearance) GrantAll() { c.store(settingsName()) }
 func (c Clearance) Grant(flags map[string]string) { c.store(requestName(flags)) }
 
 func (c Clearance) store(name string) {
-	if !c.unsettled {
+	if c.Settled() {
 		credcache.Store(name, c)
 	}
 }
@@ -86,12 +86,20 @@ func Has(flags map[string]string) bool {
 
 func holds(name string) bool {
 	c, ok := credcache.Load[Clearance](name)
+	return ok && c.Unchanged()
+}
+
+// Settled reports whether any later change to the files will show.
+func (c Clearance) Settled() bool { return !c.unsettled }
+
+// Unchanged reports whether the files are as they were noted.
+func (c Clearance) Unchanged() bool {
 	for path, was := range c.Stamps {
 		if now, _ := stamp(path); now != was {
 			return false
 		}
 	}
-	return ok && len(c.Stamps) > 0
+	return len(c.Stamps) > 0
 }
 
 func settingsName() string {

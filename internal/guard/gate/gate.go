@@ -12,24 +12,25 @@
 package gate
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/clientcmd/api"
 
+	"kcm/internal/guard/gate/ready"
+	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/settings"
 	"kcm/internal/text/hint"
 )
 
 const (
-	// Command is the hidden command of kcm under which the plugin and the gate run.
-	Command = "__gate"
-	// routeVariable holds the sealed route. In an argument, other users could read it.
-	routeVariable = "KCM_GATE_ROUTE"
 	// prefixStart begins the path of a route's server.
 	prefixStart = "/kcm-gate-"
 	// execExtension is the part of a cluster entry that its plugin is given.
@@ -74,6 +75,7 @@ func (id *Identity) Route(limits Limits, cluster *api.Cluster, user *api.AuthInf
 		r.PluginData = data.Raw
 	}
 	r.Server.Extensions, r.User.Extensions = nil, nil
+	moveAuthority(&r.Server)
 
 	server := &api.Cluster{
 		Server:               fmt.Sprintf("https://%s%s", address(id.Port), limits.prefix()),
@@ -83,11 +85,24 @@ func (id *Identity) Route(limits Limits, cluster *api.Cluster, user *api.AuthInf
 		// Every client that runs plugins knows v1beta1.
 		APIVersion:      "client.authentication.k8s.io/v1beta1",
 		Command:         program,
-		Args:            []string{Command, "credential", pin},
-		Env:             []api.ExecEnvVar{{Name: routeVariable, Value: seal(id, routeLabel, r)}},
+		Args:            []string{ready.Command, "credential", pin},
+		Env:             []api.ExecEnvVar{{Name: ready.RouteVariable, Value: seal(id, routeLabel, r)}},
 		InteractiveMode: api.IfAvailableExecInteractiveMode,
 	}
 	return server, &api.AuthInfo{Exec: plugin}
+}
+
+// moveAuthority puts a cluster's authority in a file, if it can. It is most of a route,
+// and kubectl parses every route of a pin at each call.
+func moveAuthority(cluster *api.Cluster) {
+	data := cluster.CertificateAuthorityData
+	if len(data) == 0 || cluster.CertificateAuthority != "" {
+		return
+	}
+	path := filepath.Join(ready.Dir(), "clusters", kubeconfig.Hash(data)+".pem")
+	if saved, _ := os.ReadFile(path); bytes.Equal(saved, data) || xdg.SaveCache(path, data) == nil {
+		cluster.CertificateAuthority, cluster.CertificateAuthorityData = path, nil
+	}
 }
 
 // config returns the real entries as a kubeconfig of one context.
@@ -129,7 +144,7 @@ func isLocalUser(user *api.AuthInfo) bool {
 	if user == nil {
 		return false
 	}
-	return strings.HasPrefix(user.Token, string(ticketLabel)) || user.Exec != nil && slices.Contains(user.Exec.Args, Command)
+	return strings.HasPrefix(user.Token, string(ticketLabel)) || user.Exec != nil && slices.Contains(user.Exec.Args, ready.Command)
 }
 
 // IsAddress reports whether a server is one that [Identity.Route] returns.

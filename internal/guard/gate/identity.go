@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"kcm/internal/guard/clearance"
+	"kcm/internal/guard/gate/ready"
 	"kcm/internal/host/process"
 	"kcm/internal/host/stored"
 	"kcm/internal/host/xdg"
@@ -44,15 +45,14 @@ type Identity struct {
 
 var identityFormat = stored.Format[Identity]{Version: 1}
 
-func dir() string           { return filepath.Dir(IdentityPath()) }
-func authorityPath() string { return filepath.Join(dir(), "authority.pem") }
+func authorityPath() string { return filepath.Join(ready.Dir(), "authority.pem") }
 
 // IdentityPath returns the file that changes whenever pins need new routes.
 func IdentityPath() string { return clearance.GateIdentityPath() }
 
 // Fingerprint differs between identities whose routes differ. It is no secret.
 func (id *Identity) Fingerprint() string {
-	return fmt.Sprint(id.Port, " ", kubeconfig.Hash(id.Authority), " ", dir())
+	return fmt.Sprint(id.Port, " ", kubeconfig.Hash(id.Authority), " ", ready.Dir())
 }
 
 func readIdentity() (*Identity, error) {
@@ -95,10 +95,10 @@ func LoadIdentity(ctx context.Context) (*Identity, error) {
 
 // takeTurn waits until no other process is making the identity or starting a gate.
 func takeTurn(ctx context.Context) (release func(), err error) {
-	if err := os.MkdirAll(dir(), 0o700); err != nil {
+	if err := os.MkdirAll(ready.Dir(), 0o700); err != nil {
 		return nil, hint.With(err, "the guard needs a state folder that it can write; see XDG_STATE_HOME")
 	}
-	release, err = process.Hold(ctx, filepath.Join(dir(), "start.lock"), patience)
+	release, err = process.Hold(ctx, filepath.Join(ready.Dir(), "start.lock"), patience)
 	return release, hint.With(err, "look for a kcm process that is suspended")
 }
 

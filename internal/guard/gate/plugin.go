@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,15 +14,15 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd/api"
 
+	"kcm/internal/aws/credcache"
 	"kcm/internal/aws/ekstoken/warm"
 	"kcm/internal/cluster/kubeapi"
 	"kcm/internal/guard/clearance"
+	"kcm/internal/guard/gate/ready"
 	"kcm/internal/text/hint"
 )
 
 const (
-	// tokenLife is when a client is told to ask again, which also restarts a dead gate.
-	tokenLife = 10 * time.Minute
 	// tokenGrace is how much longer the gate accepts a token, for clients that never ask again.
 	tokenGrace = 50 * time.Minute
 	// loginPatience allows for a person who is typing a code or using a browser.
@@ -32,15 +33,21 @@ const (
 var ErrStale = errors.New("this context's way to the gate is out of date")
 
 // LocalToken is the plugin of a [Identity.Route]. It returns a token for the route in
-// this process's environment, once the gate is running.
-func LocalToken(ctx context.Context, caller Caller) (warm.Token, error) {
+// this process's environment, once the gate is running. caller was read from the files
+// of basis, and pin is the plugin's argument.
+func LocalToken(ctx context.Context, pin string, caller Caller, basis clearance.Clearance) (warm.Token, error) {
 	id, err := readIdentity()
 	if err != nil {
 		return warm.Token{}, fmt.Errorf("%w: %w", ErrStale, err)
 	}
-	r, err := unseal(id, routeLabel, os.Getenv(routeVariable))
+	r, err := unseal(id, routeLabel, os.Getenv(ready.RouteVariable))
 	if err != nil {
 		return warm.Token{}, fmt.Errorf("%w: %w", ErrStale, err)
+	}
+	for _, path := range []string{r.Server.CertificateAuthority, r.User.TokenFile, r.User.ClientCertificate, r.User.ClientKey} {
+		if path != "" {
+			basis.RestsOn(path)
+		}
 	}
 	if r.Access == "" {
 		caller.Until = time.Time{} // a time limit is on protected contexts alone
@@ -50,27 +57,52 @@ func LocalToken(ctx context.Context, caller Caller) (warm.Token, error) {
 	if err != nil {
 		return warm.Token{}, err
 	}
-	if err := id.ensureRunning(ctx, r.Port); err != nil {
+	if err := ensureRunning(ctx, r.Port); err != nil {
 		return warm.Token{}, err
 	}
-	if latest := time.Now().Add(tokenLife); expires.IsZero() || expires.After(latest) {
+	if latest := time.Now().Add(ready.TokenLife); expires.IsZero() || expires.After(latest) {
 		expires = latest
 	}
 	t.Expires = expires.Add(tokenGrace)
-	return warm.Token{Value: seal(id, ticketLabel, t), Expires: expires.UTC().Truncate(time.Second)}, nil
+	token := warm.Token{Value: seal(id, ticketLabel, t), Expires: expires.UTC().Truncate(time.Second)}
+
+	kept := ready.Kept{Token: token, Port: r.Port, Files: basis, EKS: eksLogin(r.User.Exec, t.Token)}
+	if r.User.Exec == nil || kept.EKS != nil {
+		kept.Keep(pin)
+	}
+	return token, nil
+}
+
+// eksLogin describes a plugin that is "kcm token eks" as a sync writes it, or returns nil.
+func eksLogin(plugin *api.ExecConfig, token string) *ready.EKSLogin {
+	if plugin == nil || len(plugin.Args) < 2 || len(plugin.Args)%2 != 0 || plugin.Args[0] != "token" || plugin.Args[1] != "eks" {
+		return nil
+	}
+	login := &ready.EKSLogin{Flags: warm.Flags{}, Variables: map[string]string{}, Digest: credcache.Digest(token)}
+	for pair := range slices.Chunk(plugin.Args[2:], 2) {
+		login.Flags[pair[0]] = pair[1]
+	}
+	for _, v := range plugin.Env {
+		// Any other variable may be a secret, and these are stored as they are.
+		if v.Name != "AWS_CONFIG_FILE" && v.Name != "AWS_SHARED_CREDENTIALS_FILE" {
+			return nil
+		}
+		login.Variables[v.Name] = v.Value
+	}
+	return login
 }
 
 // logIn puts into t the real credential and the way to the server, as kubectl would
 // find them in this environment. It returns when the credential expires, or zero.
 func (t *ticket) logIn(ctx context.Context, r route) (time.Time, error) {
-	client, err := kubeapi.Connect(r.config(), r.Context)
+	client, err := kubeapi.Connect(r.config().DeepCopy(), r.Context)
 	if err != nil {
 		return time.Time{}, err
 	}
 	client.Stdin, client.Stderr, client.Timeout, client.KeepTerminal = os.Stdin, os.Stderr, loginPatience, true
 	if plugin := client.Config.ExecProvider; plugin != nil {
 		pass := api.ExecEnvVar{Name: clearance.PassVariable, Value: clearance.Pass()}
-		plugin.Env = append(plugin.Env, api.ExecEnvVar{Name: routeVariable}, pass)
+		plugin.Env = append(plugin.Env, api.ExecEnvVar{Name: ready.RouteVariable}, pass)
 	}
 	ctx, cancel := context.WithTimeout(ctx, loginPatience)
 	defer cancel()

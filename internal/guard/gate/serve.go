@@ -13,11 +13,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"kcm/internal/guard/gate/ready"
 	"kcm/internal/host/process"
 )
 
 const (
-	// idleLimit is longer than [tokenLife], so a client that comes back after the gate
+	// idleLimit is longer than [ready.TokenLife], so a client that comes back after the gate
 	// has exited runs the plugin again, which starts another.
 	idleLimit = 15 * time.Minute
 	// drainLimit is how long a replaced gate goes on serving the streams that it has.
@@ -65,6 +66,7 @@ type daemon struct {
 var errPortTaken = errors.New("another program has the gate's port")
 
 func listen(ctx context.Context, port int) (*daemon, error) {
+	build := ready.Build()
 	id, err := readIdentity()
 	if err != nil {
 		return nil, err
@@ -73,7 +75,7 @@ func listen(ctx context.Context, port int) (*daemon, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s is damaged: %w", IdentityPath(), err)
 	}
-	release, err := process.Hold(ctx, lockPath(port), patience)
+	release, err := process.Hold(ctx, ready.LockPath(port), patience)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +84,7 @@ func listen(ctx context.Context, port int) (*daemon, error) {
 		release()
 		return nil, fmt.Errorf("%w: %w", errPortTaken, err)
 	}
-	if err := recordFormat.SaveUnflushed(recordPath(port), record{Process: os.Getpid(), Build: build(id)}); err != nil {
+	if err := ready.RecordFormat.SaveUnflushed(ready.RecordPath(port), ready.Record{Process: os.Getpid(), Build: build}); err != nil {
 		defer release()
 		return nil, errors.Join(err, listener.Close())
 	}
@@ -136,11 +138,11 @@ func (d *daemon) run(ctx context.Context, idle time.Duration) {
 // isWanted reports whether the record still names this gate, and a client has used it
 // or been sent to it lately.
 func (d *daemon) isWanted(idle time.Duration) bool {
-	current, err := recordFormat.Read(recordPath(d.port))
+	current, err := ready.RecordFormat.Read(ready.RecordPath(d.port))
 	if err != nil || current.Process != os.Getpid() {
 		return false
 	}
-	info, err := os.Stat(recordPath(d.port))
+	info, err := os.Stat(ready.RecordPath(d.port))
 	if err != nil {
 		return false
 	}

@@ -12,68 +12,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
+	"kcm/internal/guard/gate/ready"
 	"kcm/internal/host/process"
-	"kcm/internal/host/stored"
 	"kcm/internal/host/xdg"
-	"kcm/internal/kubeconfig"
 )
 
-// A record says which gate has a port. It is true only while the port's lock is held,
-// and removing it tells that gate to leave.
-type record struct {
-	Process int    `json:"process"`
-	Build   string `json:"build"`
-}
-
-var recordFormat = stored.Format[record]{Version: 1}
-
-func recordPath(port int) string { return filepath.Join(dir(), fmt.Sprintf("%d.json", port)) }
-func lockPath(port int) string   { return filepath.Join(dir(), fmt.Sprintf("%d.lock", port)) }
-
-// build changes when kcm is upgraded or the identity is replaced.
-func build(id *Identity) string {
-	name := kubeconfig.Hash(id.Authority)
-	program, err := os.Executable()
-	if err != nil {
-		return name
-	}
-	info, err := os.Stat(program)
-	if err != nil {
-		return name
-	}
-	return fmt.Sprint(name, " ", program, " ", info.Size(), " ", info.ModTime().UnixNano())
-}
-
-// running returns the record of the gate on a port, and whether one is running.
-func running(port int) (record, bool) {
-	if !process.Held(lockPath(port)) {
-		return record{}, false
-	}
-	r, err := recordFormat.Read(recordPath(port))
-	return r, err == nil
-}
-
-// Running returns the process ID of this user's gate, and whether it is running.
-func Running() (int, bool) {
-	id, err := readIdentity()
-	if err != nil {
-		return 0, false
-	}
-	r, ok := running(id.Port)
-	return r.Process, ok
-}
-
 // ensureRunning returns once a gate of this very build listens on the port.
-func (id *Identity) ensureRunning(ctx context.Context, port int) error {
-	isCurrent := func() bool {
-		r, ok := running(port)
-		now := time.Now()
-		// The new time keeps an idle gate from leaving before the client arrives.
-		return ok && r.Build == build(id) && os.Chtimes(recordPath(port), now, now) == nil
-	}
-	if isCurrent() {
+func ensureRunning(ctx context.Context, port int) error {
+	if ready.Gate(port) {
 		return nil
 	}
 	release, err := takeTurn(ctx)
@@ -81,10 +28,10 @@ func (id *Identity) ensureRunning(ctx context.Context, port int) error {
 		return err
 	}
 	defer release()
-	if isCurrent() {
+	if ready.Gate(port) {
 		return nil
 	}
-	if err := os.Remove(recordPath(port)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Remove(ready.RecordPath(port)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	report, err := launch(port)
@@ -114,7 +61,7 @@ func giveUpPort(port int) error {
 
 // launch starts a gate, and returns its report.
 func launch(port int) (string, error) {
-	cmd, err := process.Daemon(Command, "serve", strconv.Itoa(port))
+	cmd, err := process.Daemon(ready.Command, "serve", strconv.Itoa(port))
 	if err != nil {
 		return "", err
 	}

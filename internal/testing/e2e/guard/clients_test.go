@@ -3,6 +3,7 @@ package guard
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 
 	"k8s.io/client-go/tools/clientcmd"
@@ -124,5 +125,17 @@ func (m machine) testCredentials() {
 		term.fails("kubectl --context "+name+" create configmap by-twin", "is read-only")
 	}
 	m.holds("by-twin", false)
+
+	// A local token is kept for the next call, but not past a change of what it was made from.
+	m.Write(m.t, ".kube/token", c.LimitedToken)
+	term.works("kubectl --context token-file auth whoami", testcluster.LimitedUser)
+	const library = "init k8s.io/client-go/tools/clientcmd "
+	for _, context := range []string{"token", "prod"} {
+		m.plugin(term, context)
+		if traced := m.plugin(term, context, "GODEBUG=inittrace=1"); traced.Code != 0 || strings.Contains(traced.Stderr, library) {
+			m.t.Errorf("for %s, the plugin started the libraries: %v", context, traced)
+		}
+	}
+	term.fails("AWS_SECRET_ACCESS_KEY=wrong kubectl --context prod auth whoami", "Unauthorized")
 	term.fails("OF_CLIENT=z kubectl --context plugin auth whoami", "credential plugin token-plugin failed")
 }

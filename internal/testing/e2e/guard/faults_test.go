@@ -10,13 +10,15 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/clientcmd/api"
 
+	"kcm/internal/testing/kubeconfigtest"
 	"kcm/internal/testing/testenv"
 	"kcm/internal/testing/testterm"
 )
@@ -54,23 +56,31 @@ func (m machine) killGate() net.Listener {
 	return listener
 }
 
-// client returns what a program that stays running has of the terminal's context: the
-// gate's address, and one local token.
+func (m machine) pin(term terminal) *api.Config {
+	m.t.Helper()
+	return kubeconfigtest.Load(m.t, []byte(m.Read(m.t, term.works("echo $KUBECONFIG"))))
+}
+
+// plugin runs the plugin that a context has in the terminal's pin.
+func (m machine) plugin(term terminal, context string, variables ...string) testenv.Result {
+	m.t.Helper()
+	pin := m.pin(term)
+	plugin := pin.AuthInfos[pin.Contexts[context].AuthInfo].Exec
+	cmd := m.Command(plugin.Command, plugin.Args...)
+	cmd.Env = slices.Concat(cmd.Env, variables, []string{plugin.Env[0].Name + "=" + plugin.Env[0].Value})
+	return testenv.Run(cmd)
+}
+
+// client returns what a program that stays running has of prod: the gate's address, and
+// one local token.
 func (m machine) client(term terminal) *rest.Config {
 	m.t.Helper()
-	config, err := clientcmd.BuildConfigFromFlags("", term.works("echo $KUBECONFIG"))
-	if err != nil {
-		m.t.Fatal(err)
-	}
-	plugin := config.ExecProvider
-	cmd := m.Command(plugin.Command, plugin.Args...)
-	cmd.Env = append(cmd.Env, plugin.Env[0].Name+"="+plugin.Env[0].Value)
-	r := testenv.Run(cmd)
-	config.ExecProvider, config.BearerToken = nil, regexp.MustCompile(`kcm-local-[^"]+`).FindString(r.Stdout)
-	if config.BearerToken == "" {
+	pin, r := m.pin(term), m.plugin(term, "prod")
+	cluster, token := pin.Clusters[pin.Contexts["prod"].Cluster], regexp.MustCompile(`kcm-local-[^"]+`).FindString(r.Stdout)
+	if token == "" {
 		m.t.Fatal(r)
 	}
-	return config
+	return &rest.Config{Host: cluster.Server, BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAFile: cluster.CertificateAuthority}}
 }
 
 // status returns the code with which a read is answered, or 0 if it is not.
@@ -209,7 +219,7 @@ func (m machine) testLeaks() {
 	files := []string{m.Kubeconfig, filepath.Join(m.Home, "export.yaml")}
 	state := filepath.Join(m.Getenv("XDG_STATE_HOME"), "kcm")
 	err := filepath.WalkDir(state, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && entry.Name() == "pins" {
+		if err == nil && entry.IsDir() && (entry.Name() == "pins" || entry.Name() == "gate") {
 			return fs.SkipDir
 		}
 		if err == nil && !entry.IsDir() {
