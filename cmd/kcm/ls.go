@@ -9,6 +9,7 @@ import (
 
 	"kcm/internal/doctor"
 	"kcm/internal/index/selector"
+	"kcm/internal/settings"
 	"kcm/internal/terminal"
 	"kcm/internal/text"
 	"kcm/merge"
@@ -38,6 +39,7 @@ func lsCommand() *cli.Command {
 type listed struct {
 	merge.Context
 	Protected bool               `json:"protected"`
+	Access    settings.Access    `json:"access,omitempty"`
 	Stale     bool               `json:"stale,omitempty"`
 	Aliases   []string           `json:"aliases,omitempty"`
 	Online    *doctor.Connection `json:"online,omitempty"`
@@ -101,7 +103,9 @@ func listContexts(t *terminal.Terminal, chosen selection) ([]listed, error) {
 	aliases := settings.Aliases.ByContext()
 	all := make([]listed, len(contexts))
 	for i, c := range contexts {
-		all[i] = listed{Context: c, Protected: guard.Protects(c), Stale: selector.Stale(&c), Aliases: aliases[c.Name]}
+		all[i] = listed{Context: c, Stale: selector.Stale(&c), Aliases: aliases[c.Name]}
+		all[i].Access = guard.Access(c)
+		all[i].Protected = all[i].Access != ""
 	}
 	return all, nil
 }

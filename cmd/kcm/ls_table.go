@@ -38,7 +38,7 @@ func lsColumns(wide, fitted bool) []*lsColumn {
 		{title: "ACCOUNT", keep: 3, value: func(l *listed) string { return selector.Account(&l.Context) }},
 		{title: "REGION", keep: 4, value: func(l *listed) string { return l.Facts["region"] }},
 		{title: "VERSION", keep: 1, value: func(l *listed) string { return versionOf(l, fitted) }},
-		{title: "PROTECTED", value: func(l *listed) string { return labelIf(l.Protected, "protected") }},
+		{title: "PROTECTED", value: protectionLabel},
 	}
 	if wide {
 		all = append(all,
@@ -202,4 +202,12 @@ func inOrderOfDropping(table []*lsColumn) []*lsColumn {
 		}
 	}
 	return append(others, informing...)
+}
+
+// protectionLabel names the level, where that does more than ask.
+func protectionLabel(l *listed) string {
+	if l.Access.NeedsUnlock() {
+		return string(l.Access)
+	}
+	return labelIf(l.Protected, "protected")
 }

@@ -182,6 +182,7 @@ func showProtection(c *invocation, t *terminal.Terminal, only []settings.Conditi
 	}
 	result := protection{DryRun: c.Bool("dry-run")}
 	var covered []merge.Context
+	seen := map[string]bool{}
 	for _, coverage := range g.Coverage() {
 		isIt := func(condition settings.Condition) bool { return condition.Text == coverage.Text }
 		if only != nil && !slices.ContainsFunc(only, isIt) {
@@ -189,8 +190,8 @@ func showProtection(c *invocation, t *terminal.Terminal, only []settings.Conditi
 		}
 		result.Rules = append(result.Rules, protectionRule{coverage.Text, coverage.Access, namesOf(coverage.Contexts)})
 		for _, each := range coverage.Contexts {
-			if !slices.Contains(namesOf(covered), each.Name) {
-				covered = append(covered, each)
+			if !seen[each.Name] {
+				covered, seen[each.Name] = append(covered, each), true
 				result.Contexts = append(result.Contexts, protectedContext{each.Name, g.Access(each), g.Because(coverage, each)})
 			}
 		}

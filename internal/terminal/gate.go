@@ -87,9 +87,13 @@ func (t *Terminal) UnlessGated(consent Consent, readOnly bool) Consent {
 		if readOnly || t.IsReadOnly() && t.IsPrivate() {
 			return nil
 		}
+		g, err := t.Guard()
+		if err != nil {
+			return err
+		}
 		open := slices.DeleteFunc(protected, func(c merge.Context) bool {
-			standing, err := t.Standing(c)
-			return err == nil && standing.Level.NeedsUnlock() && standing.Unlocked.IsZero()
+			standing := standingOf(t.Pin, g, c)
+			return standing.Level.NeedsUnlock() && standing.Unlocked.IsZero()
 		})
 		if len(open) == 0 {
 			return nil

@@ -46,7 +46,7 @@ func TestGuard(t *testing.T) {
 		{"clients", machine.testClients}, {"kubectl", machine.testKubectl}, {"streams", machine.testStreams},
 		{"credentials", machine.testCredentials}, {"terminals", machine.testTerminals}, {"expiry", machine.testExpiry},
 		{"time-limit", machine.testTimeLimit}, {"token", machine.testToken}, {"agent", machine.testAgent},
-		{"prompt", machine.testPrompt}, {"leaks", machine.testLeaks},
+		{"prompt", machine.testPrompt}, {"tunnel", machine.testTunnel}, {"leaks", machine.testLeaks},
 		{"killed", machine.testKilled}, {"crowd", machine.testCrowd}, {"port", machine.testPortTaken}, {"upgrade", machine.testUpgrade},
 	} {
 		t.Run(test.name, func(t *testing.T) {
