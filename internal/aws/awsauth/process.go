@@ -69,7 +69,7 @@ func runProcess(ctx context.Context, label string, words []string) ([]byte, erro
 	case err == nil:
 		return output.kept.Bytes(), nil
 	case exited:
-		return nil, hint.With(fmt.Errorf("%s ended with %s", label, exit), "run that command by hand to see why")
+		return nil, hint.With(fmt.Errorf("%s ended with %w", label, exit), "run that command by hand to see why")
 	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
 		return nil, hint.With(fmt.Errorf("%s names a program that was not found", label),
 			`install it, or give its full path; no shell reads the line, so "~", "$HOME" and "NAME=value" need sh -c '...'`)

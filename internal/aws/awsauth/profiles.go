@@ -86,7 +86,7 @@ func (c Catalogue) check(name string) error {
 // refuses a profile that has one, whatever its source of credentials.
 func (c Catalogue) checkSession(profile string) error {
 	name, hasSession := c.profiles[profile]["sso_session"]
-	if keys := c.sessions[name]; hasSession && !(keys.has("sso_start_url") && keys.has("sso_region")) {
+	if keys := c.sessions[name]; hasSession && (!keys.has("sso_start_url") || !keys.has("sso_region")) {
 		return misconfigured(profile, "it needs a section [sso-session %s] with sso_start_url and sso_region", text.Safe(text.Word(name)))
 	}
 	return nil
