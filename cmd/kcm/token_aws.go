@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -64,5 +65,9 @@ func admitSigner(s follow.Signer) (follow.Signer, time.Time, error) {
 		return follow.Signer{Region: s.Region}, time.Time{}, nil
 	}
 	until, err := admitCredential(merge.Context{Provider: "eks", ID: s.ID, Server: s.Server})
+	if strings.Contains(hint.Of(err), "kcm unlock") {
+		// The guard's own advice is to use a pin, and this caller is in one.
+		err = hint.With(err, `AWS credentials cannot be limited to reads; run "kcm unlock", or use "kcm exec --unlock"`)
+	}
 	return s, until, err
 }
