@@ -168,11 +168,18 @@ func (p *Plan) liftTunnels() (restore func()) {
 		for _, name := range sortedKeys(all) {
 			// The name may have gone to another cluster, and a new proxy-url replaces the tunnel.
 			now, l := clusters.get(p, name), all[name]
-			if now != nil && (now == l.cluster || now.Server == l.cluster.Server) && now.ProxyURL == "" {
+			if now != nil && succeeds(now, l.cluster) && now.ProxyURL == "" {
 				p.layTunnel(name, l.tunnel)
 			}
 		}
 	}
+}
+
+// succeeds reports whether a cluster entry is the old one, or an import's copy of it.
+// A synced entry that has taken a pruned one's name and address is another cluster.
+func succeeds(now, old *api.Cluster) bool {
+	sameMark := markKey(kubeconfig.ReadMark(now.Extensions)) == markKey(kubeconfig.ReadMark(old.Extensions))
+	return now == old || now.Server == old.Server && sameMark
 }
 
 // hasTunnel reports whether any cluster of a kubeconfig has one.
