@@ -118,7 +118,8 @@ func secretAfter(name, separator, rest string, inQuery bool) (start, end int) {
 	isFlag := strings.HasPrefix(name, "-")
 	isPair := strings.ContainsAny(separator, ":=")
 	isBearer := strings.EqualFold(name, "bearer")
-	if !isBearer && !isLogin(name, ":") && !(isSecretName(name) && (isFlag || isPair)) {
+	isNamed := (isFlag || isPair) && isSecretName(name)
+	if !isNamed && !isBearer && !isLogin(name, ":") {
 		return 0, 0
 	}
 	start, end = firstWord(rest, inQuery)
@@ -148,7 +149,7 @@ func firstWord(s string, inQuery bool) (start, end int) {
 	if strings.HasPrefix(s, "{") || strings.HasPrefix(s, "[") {
 		return 0, 0 // a structure, whose keys are judged one by one
 	}
-	for end < len(s) && !strings.ContainsRune(" \t\r\n\"'", rune(s[end])) && !(inQuery && s[end] == '&') {
+	for end < len(s) && !strings.ContainsRune(" \t\r\n\"'", rune(s[end])) && (!inQuery || s[end] != '&') {
 		if s[end] == '\\' && end+1 < len(s) {
 			if s[end+1] == '"' {
 				break

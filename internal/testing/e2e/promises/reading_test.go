@@ -43,7 +43,7 @@ var looking = map[string][]string{
 	"rename":         {"dev other --dry-run"},
 	"rm":             {"dev --dry-run", "'*' --dry-run", "'api.*' --exclude --dry-run"},
 	"env":            {"dev", "lab -o json"},
-	"protect":        {""},
+	"protect":        {"", "dev --access locked --dry-run"},
 	"status":         {"", "-o json"},
 	"eject":          {"--dry-run"},
 	"tunnel ls":      {""},
@@ -60,7 +60,7 @@ var notLooking = map[string]string{
 	"login": "changes a login", "logout": "changes a login",
 	"tunnel": "only groups commands", "tunnel open": "starts a tunnel", "tunnel connect": "starts a tunnel", "tunnel stop": "stops one",
 	"sync gke": likeEKS, "sync aks": likeEKS, "sync capi": likeEKS, "sync rancher": likeEKS, "sync vault": likeEKS, "sync ssh": likeEKS,
-	"token rancher": likeEKS, "token vault": likeEKS,
+	"token rancher": likeEKS, "token vault": likeEKS, "token aws": likeEKS,
 }
 
 const likeEKS = "differs from its form for EKS only in the service that it asks"

@@ -107,7 +107,7 @@ func (w *walk) step() string {
 		fail("the command did not run")
 	case destination(after) == destination(before):
 		return "stayed"
-	case isProtected && !(isSwitch && strings.Contains(line, "--yes")):
+	case isProtected && (!isSwitch || !strings.Contains(line, "--yes")):
 		fail("a protected context became current without consent")
 	case !said:
 		fail("the current context moved, and nothing said so")
