@@ -65,7 +65,7 @@ type protectedContext struct {
 }
 
 func runProtect(c *invocation) error {
-	t := c.openForSwitch()
+	t := c.openForReading()
 	if c.IsSet("forget") {
 		return forgetNames(c, t)
 	}
@@ -106,7 +106,7 @@ func runProtect(c *invocation) error {
 
 // applyRules brings every pin under the rules as they are saved now, and shows them.
 func applyRules(c *invocation, only []settings.Condition) error {
-	t := c.openForReading()
+	t := c.openForSwitch()
 	warn(t.PurgePins(c.Context))
 	return showProtection(c, t, only)
 }
