@@ -79,8 +79,11 @@ func loadParts(path string, data []byte) ([]*api.Config, error) {
 	var configs []*api.Config
 	err := kubeconfig.EachPart(path, data, func(part []byte, _ *yamledit.Node) error {
 		config, err := Load(File{Path: path, Data: part})
+		if err != nil {
+			return err
+		}
 		configs = append(configs, config)
-		return err
+		return kubeconfig.CheckNotElided(path, config)
 	})
 	return configs, err
 }

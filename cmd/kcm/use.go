@@ -127,9 +127,15 @@ func saySwitched(t *terminal.Terminal, s terminal.Switch) {
 	if s.Namespace != "" {
 		line += ", namespace " + s.Namespace + ","
 	}
-	if t.Pin == nil {
+	switch {
+	case t.Pin == nil:
 		line += " in " + text.Safe(short(t.Home()))
-	} else if line += " in this terminal"; !t.Pin.Until.IsZero() {
+	case t.InSubshell():
+		line += " in this subshell only"
+	default:
+		line += " in this terminal"
+	}
+	if t.Pin != nil && !t.Pin.Until.IsZero() {
 		line += " until " + t.Pin.Until.Local().Format(time.TimeOnly)
 	}
 	fmt.Fprintln(os.Stderr, "kcm:", line)

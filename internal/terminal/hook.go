@@ -22,7 +22,8 @@ func (t *Terminal) Hook(ctx context.Context) error {
 	if t.shell == nil {
 		return nil
 	}
-	left := t.followVariable()
+	left := t.followReplacement()
+	left = merged(left, t.followVariable())
 	watches := t.watchFiles()
 	changes, err := t.renewPin(ctx)
 	busy := errors.Is(err, pin.ErrBusy)
@@ -124,6 +125,10 @@ func (t *Terminal) renewPin(ctx context.Context) (pin.Variables, error) {
 	if err != nil {
 		// The pin itself matters more than its context's variables.
 		return t.Pin.Enter(readOnlyVariable(t.Pin)), errors.Join(stale, err)
+	}
+	t.noteRenamedRules(changes)
+	if was := pin.Inherited(); was != nil && was.Path != t.Pin.Path {
+		changes = merged(leftOf(pin.Load(was.Path), t.Pin), changes)
 	}
 	return changes, errors.Join(stale, t.Pin.SaveRecord())
 }

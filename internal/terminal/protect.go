@@ -48,7 +48,9 @@ func (t *Terminal) reviewCurrent(before *api.Config, plan *merge.Plan) error {
 	switch {
 	case after.Contexts[now] == nil && before.Contexts[was] != nil:
 		t.currentMoved = fmt.Sprintf("%q was the current context, and now there is none", was)
-	case after.Contexts[now] == nil || sameDestination(before, after):
+	case after.Contexts[now] == nil:
+	// A sync may give a cluster a new address, but not that of a protected one.
+	case sameDestination(before, after) && (sameServer(before, after) || t.protectsCurrent(before) || !t.protectsCurrent(after)):
 	case t.protectsCurrent(after):
 		t.currentMoved = fmt.Sprintf(`no context is current, because %q is protected; to go there, run "kcm use %s"`, now, text.Word(now))
 		return plan.Unset()
@@ -74,6 +76,11 @@ func sameDestination(a, b *api.Config) bool {
 	// Adoption adds a mark, and a recreated cluster keeps its mark under a new address.
 	sameAddress := from.Server == to.Server && string(from.CertificateAuthorityData) == string(to.CertificateAuthorityData)
 	return sameAddress || kubeconfig.Fingerprint(from) == kubeconfig.Fingerprint(to)
+}
+
+func sameServer(a, b *api.Config) bool {
+	from, to := a.Clusters[a.Contexts[a.CurrentContext].Cluster], b.Clusters[b.Contexts[b.CurrentContext].Cluster]
+	return from == nil || to == nil || from.Server == to.Server
 }
 
 // protectsCurrent takes the context for protected if it cannot tell.

@@ -102,6 +102,13 @@ func (t *Terminal) Switch(ctx context.Context, s Switch) error {
 	}
 	history.Visit(s.Context)
 	history.Save()
+	if !t.Pins(s.Global) && s.Context != "" {
+		var restored pin.Variables
+		if t.Pin != nil {
+			restored = t.Pin.Leave()
+		}
+		t.noteOverrides(s.Context, restored)
+	}
 	if !t.reaches() {
 		return nil
 	}

@@ -14,13 +14,21 @@ import (
 )
 
 // SavePinEdits carries to the real files what other tools have changed in this
-// terminal's pin. A command that may write calls it first.
-func (t *Terminal) SavePinEdits(ctx context.Context) error {
-	if t.Pin == nil || !pin.Touched(t.Pin.Path) {
-		return nil
+// terminal's pin, and in the recent pins of scripts and jobs. A command that may write
+// calls it first.
+func (t *Terminal) SavePinEdits(ctx context.Context) (err error) {
+	if t.Pin != nil && pin.Touched(t.Pin.Path) {
+		err = t.refreshPin(ctx)
 	}
-	return t.refreshPin(ctx)
+	if !t.IsPrivate() {
+		_ = t.keeper.SweepRecent(ctx, t.Files) // each terminal reports its own pin's faults
+		t.reread()
+	}
+	return err
 }
+
+// InSubshell reports whether a switch lasts only as long as a subshell.
+func (t *Terminal) InSubshell() bool { return t.shell != nil && t.shell.Subshell }
 
 // HasPinEdits reports whether another tool has changed the pin that this process inherited.
 func (t *Terminal) HasPinEdits() bool {

@@ -35,6 +35,9 @@ func Read(name string, data []byte) (Input, error) {
 		if err != nil || root != nil && root.Null() {
 			return err
 		}
+		if err := kubeconfig.CheckNotElided(name, config); err != nil {
+			return err
+		}
 		if seen++; seen > 1 && !kubeconfig.StartsDocument(part) {
 			in.glued = true
 		}

@@ -64,7 +64,8 @@ func (p *Pin) recover(view index.View, rules Rules) error {
 	return err
 }
 
-// providerMoved reports whether a sync wrote the server of e, and no one else.
+// providerMoved reports whether a sync wrote the server of e, and no one else. It is
+// false for the address of another cluster, which a file or a plugin can give.
 func providerMoved(e index.Entry, paths []string) bool {
 	files, err := store.New(paths...).Read()
 	if err != nil {
@@ -76,5 +77,10 @@ func providerMoved(e index.Entry, paths []string) bool {
 	}
 	cluster := config.Clusters[e.Cluster]
 	mark := kubeconfig.ReadMark(cluster.Extensions)
+	for _, other := range config.Clusters {
+		if other.Server == cluster.Server && kubeconfig.Fingerprint(other) != e.Fingerprint {
+			return false
+		}
+	}
 	return mark != nil && mark.Hashes["server"] == kubeconfig.UnitHash(cluster.Server)
 }

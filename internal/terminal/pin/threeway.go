@@ -45,6 +45,7 @@ func newThreeWay(written, pinned, real *api.Config, trusted bool) *threeWay {
 }
 
 func (m *threeWay) apply(plan *merge.Plan) error {
+	m.undoElisions()
 	m.undoDetours()
 	m.findRenames()
 	m.checkOverwrite()
@@ -76,6 +77,21 @@ func (m *threeWay) apply(plan *merge.Plan) error {
 	return plan.Delete(m.removed)
 }
 
+// undoElisions takes an entry for unchanged if it has been through "kubectl config
+// view", which puts a placeholder where a secret was.
+func (m *threeWay) undoElisions() {
+	for name, u := range m.pinned.AuthInfos {
+		if was := m.written.AuthInfos[name]; kubeconfig.ElidedUser(u) && was != nil {
+			m.pinned.AuthInfos[name] = was
+		}
+	}
+	for name, c := range m.pinned.Clusters {
+		if was := m.written.Clusters[name]; kubeconfig.ElidedCluster(c) && was != nil {
+			m.pinned.Clusters[name] = was
+		}
+	}
+}
+
 // undoDetours gives contexts their real clusters and users back, and takes every
 // detour's entries out of the comparison, under any name.
 func (m *threeWay) undoDetours() {
@@ -87,6 +103,10 @@ func (m *threeWay) undoDetours() {
 		user, direct := m.written.AuthInfos[name], m.real.Contexts[context]
 		if direct == nil {
 			direct = &api.Context{}
+		}
+		// The pin did not show the real user, so a whole credential under its name renews it.
+		if u := m.pinned.AuthInfos[direct.AuthInfo]; u != nil && m.written.AuthInfos[direct.AuthInfo] == nil && hasCredential(u) {
+			m.written.AuthInfos[direct.AuthInfo] = m.real.AuthInfos[direct.AuthInfo]
 		}
 		for _, config := range []*api.Config{m.written, m.pinned} {
 			for _, c := range config.Contexts {
@@ -107,6 +127,11 @@ func (m *threeWay) undoDetours() {
 		maps.DeleteFunc(config.AuthInfos, func(name string, _ *api.AuthInfo) bool { return isDetour(name) })
 		maps.DeleteFunc(config.Contexts, func(_ string, c *api.Context) bool { return isDetour(c.Cluster) || isDetour(c.AuthInfo) })
 	}
+}
+
+func hasCredential(u *api.AuthInfo) bool {
+	hasKey := len(u.ClientKeyData) > 0 || u.ClientKey != ""
+	return u.Token != "" || u.TokenFile != "" || hasKey || u.Exec != nil && u.Exec.Command != ""
 }
 
 // lost returns the contexts that the pin no longer has under any name.

@@ -126,6 +126,23 @@ func (k *Keeper) Sweep(ctx context.Context, files []string) error {
 	return errors.Join(failures...)
 }
 
+// SweepRecent is the part of [Keeper.Sweep] that a switch can afford: it carries what
+// tools have left in the pins that are still whole.
+func (k *Keeper) SweepRecent(ctx context.Context, files []string) error {
+	var failures []error
+	links, _ := os.ReadDir(wholeFolder(Folder()))
+	for _, link := range links {
+		path := filepath.Join(Folder(), link.Name()+".yaml")
+		if !Touched(path) {
+			continue
+		}
+		if p := loadFor(path, files); p != nil {
+			failures = append(failures, k.Refresh(ctx, p))
+		}
+	}
+	return errors.Join(failures...)
+}
+
 // loadFor returns the pin at path if it is on any of files, or else nil.
 func loadFor(path string, files []string) *Pin {
 	p := Load(path)

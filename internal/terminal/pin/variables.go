@@ -50,7 +50,13 @@ func lookUp(name string) *string {
 
 // Inherited returns the pin that this process's variables were last set for, as it
 // was then, or nil. KUBECONFIG may have been changed since.
-func Inherited() *Pin { return decode([]byte(os.Getenv(Variable))) }
+func Inherited() *Pin { return FromBrief(os.Getenv(Variable)) }
+
+// FromBrief is the reverse of [Pin.Brief]. It returns nil for anything else.
+func FromBrief(brief string) *Pin { return decode([]byte(brief)) }
+
+// Overriding returns the variables that lead helm or Terraform past a kubeconfig's current context.
+func Overriding() []string { return slices.Clone(overriding) }
 
 // Enter returns the changes that put this process's environment on the pin, with
 // some extra variables. They also give back what an earlier context had changed.

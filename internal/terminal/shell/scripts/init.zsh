@@ -5,7 +5,7 @@ zmodload -F zsh/datetime p:EPOCHSECONDS
 typeset -g __kcm_calls=${__kcm_calls:-0} __kcm_salt=${__kcm_salt:-$RANDOM$RANDOM} __kcm_until=${__kcm_until:-0}
 typeset -g __kcm_seen=${__kcm_seen-${KUBECONFIG-}} __kcm_reply=${__kcm_reply-} KCM_PROMPT=${KCM_PROMPT-}
 typeset -g __kcm_line=${__kcm_line-} __kcm_loading=1 __kcm_inputs= __kcm_now= __kcm_gone= __kcm_taken=
-typeset -ga __kcm_watches precmd_functions preexec_functions
+typeset -ga __kcm_watches precmd_functions preexec_functions chpwd_functions
 
 # Runs a program, then takes on the state that it left in the reply file.
 function __kcm_run {
@@ -89,6 +89,13 @@ function __kcm_hook {
   __kcm_loading=0
 }
 
+# direnv changes the variables at "cd", and a kcm on the same line must not take
+# them for its own command's.
+function __kcm_chpwd_hook {
+  __kcm_read_inputs
+  if [[ -n $__kcm_inputs && $__kcm_now != "$__kcm_inputs" ]]; then __kcm_update; fi
+}
+
 function kcm { __kcm_run __PROGRAM__ "$@"; }
 
 function kcm_prompt {
@@ -105,6 +112,7 @@ function kcm_prompt {
   emulate -L zsh
   precmd_functions=(${precmd_functions:#__kcm_hook} __kcm_hook)
   preexec_functions=(${preexec_functions:#__kcm_hook} __kcm_hook)
+  chpwd_functions=(${chpwd_functions:#__kcm_chpwd_hook} __kcm_chpwd_hook)
   # "kcm init" has answered the first call already, if this shell is the one that ran it.
   if [[ $sysparams[pid] == __FIRST_PID__ && $$ == __FIRST_PID__ && $__kcm_calls == 0 ]]; then
     __kcm_salt=__FIRST_SALT__

@@ -179,3 +179,42 @@ func TestThePromptNamesALossOnce(t *testing.T) {
 		t.Errorf("it was said %d times:\n%s", n, s.term.Output())
 	}
 }
+
+func TestKubectlsPlaceholdersReplaceNoCredential(t *testing.T) {
+	m := newMachine(t, dialects[0])
+	s := m.onDev()
+	file := m.Read(t, m.Kubeconfig)
+	s.run("kubectl config view >view; kcm import view", 1, "--raw")
+	s.run("kcm sync file view", 1, "--raw")
+	s.run("mv view $KUBECONFIG", 0)
+	s.run("grep fake-dev $KUBECONFIG", 0)
+	if m.Read(t, m.Kubeconfig) != file {
+		m.failWithFile("the file changed")
+	}
+}
+
+func TestATokenCanBeRenewedBehindTheGate(t *testing.T) {
+	m := newMachine(t, dialects[0])
+	m.Must(t, "kcm", "protect", "staging", "--access", "read-only")
+	m.onDev().run("kubectl config set-credentials staging --token renewed", 0)
+	if c := m.config(); c.AuthInfos["staging"].Token != "renewed" || len(c.AuthInfos) != 3 {
+		m.failWithFile("want the new token in the old user")
+	}
+}
+
+func TestASyncCannotGiveTheCurrentContextAProtectedAddress(t *testing.T) {
+	m := newMachine(t, dialects[0])
+	m.Write(t, ".config/kcm/config.yaml", "protected: {names: [prod]}\n")
+	sync := func(server string) {
+		m.Must(t, "kcm", "sync", "file", m.Write(t, "lab.yaml", kubeconfigtest.Single("lab", server, "fake")), "--alias", "lab")
+	}
+	sync("https://lab.invalid")
+	m.Must(t, "kcm", "use", "lab")
+	pinned, unpinned := m.open(), m.open()
+	pinned.run("kcm use lab", 0)
+	sync("https://prod.invalid")
+	for _, s := range []*session{pinned, unpinned} {
+		s.run("true", 0)
+		s.at("nowhere")
+	}
+}

@@ -88,7 +88,7 @@ func TestWhatAnotherToolAddsReachesTheMainFile(t *testing.T) {
 func TestWhatAClosedTerminalLeftIsCollectedByAnother(t *testing.T) {
 	inEachShell(t, func(m machine) {
 		m.Must(m.t, m.name, "-c", m.load+"\nkcm use staging; kubectl config set-context left --cluster prod")
-		if m.Must(m.t, "kcm", "rename", "dev", "test"); m.config().Contexts["left"] == nil {
+		if m.Must(m.t, "kcm", "use", "left"); m.config().Contexts["left"] == nil {
 			m.t.Errorf("the file is:\n%s", m.Read(m.t, m.Kubeconfig))
 		}
 	})

@@ -75,7 +75,7 @@ func TestPowerShellOnATerminal(t *testing.T) {
 	enter("stag", "<staging:default>")
 	enter("kubectl config set-context --current --namespace shop", "<staging:shop>")
 	enter("kcm shell dev -n inner", "<dev:inner>")
-	enter("whereami", "https://dev.invalid/inner")
+	enter("whereami; echo ''", "https://dev.invalid/inner\n<dev:inner>")
 	enter("exit", "exit\n<staging:shop>")
 	enter("whereami", "https://staging.invalid/shop")
 }

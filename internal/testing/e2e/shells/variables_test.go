@@ -10,7 +10,7 @@ import (
 // has checks the variables that the shell gives to a program. "-" stands for unset.
 func (s *session) has(pairs ...string) {
 	s.t.Helper()
-	s.run("env -0 >environ", 0)
+	s.run("env -0 >~/environ", 0)
 	environ := map[string]string{}
 	for pair := range strings.SplitSeq(s.Read(s.t, "environ"), "\x00") {
 		name, value, _ := strings.Cut(pair, "=")
@@ -49,7 +49,8 @@ func TestVariablesComeBackWhenThePinEnds(t *testing.T) {
 		s.has("TEAM=mine", "TRICKY=-", "KUBE_CTX=-")
 		s.run("kcm exec staging -- sh -c 'echo team-$TEAM'", 0, "team-shop")
 		s.run("kcm exec staging --env TEAM=flag -- sh -c 'echo team-$TEAM'", 0, "team-flag")
-		s.run("kcm use staging; kcm use dev --global", 0)
+		s.run("kcm use staging; kcm rename staging stage", 0, "changes TEAM")
+		s.run("kcm rename stage staging; kcm use dev --global", 0, "KUBE_CTX is set")
 		s.has("TEAM=mine", "TRICKY=-", "KUBE_CTX=prod", "KUBE_CONFIG_PATH=old", "KUBECONFIG="+m.Kubeconfig, "KCM_PIN=-")
 		s.run("test -e ran", 1)
 
@@ -109,6 +110,19 @@ func TestAFolderHasItsOwnContextUnderDirenv(t *testing.T) {
 				s.run("kcm use dev", 0)
 			}
 		}
+		// direnv puts the old variables back after the whole line has run.
+		m.Write(m.t, ".config/kcm/config.yaml", "contexts: [{names: [prod], env: {TEAM: live}}]\n")
+		s := m.open()
+		for _, last := range []string{"dev", "prod"} {
+			s.run("cd project", 0, "<staging:shop>")
+			s.run("kcm use prod", 0)
+			s.run("cd .. && kcm use "+last, 0)
+			s.run("true", 0, "<"+last+":default>")
+			s.at(last)
+			s.has("TEAM=" + map[string]string{"dev": "-", "prod": "live"}[last])
+		}
+		s.run("kcm use dev", 0)
+		s.has("TEAM=-")
 		if m.Read(m.t, m.Kubeconfig) != file {
 			m.failWithFile("the file changed")
 		}
@@ -116,7 +130,7 @@ func TestAFolderHasItsOwnContextUnderDirenv(t *testing.T) {
 		// A misspelt name must not leave the folder on prod.
 		m.Write(m.t, "project/.envrc", `eval "$(kcm env stagign)"`)
 		m.Must(m.t, "direnv", "allow", "project")
-		s := m.open()
+		s = m.open()
 		s.run("cd project", 0, `the nearest is "staging"`)
 		s.at("nowhere")
 
