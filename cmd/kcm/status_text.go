@@ -21,7 +21,7 @@ func (s status) print() error {
 		} else if each.Command {
 			name += " (exec or shell)"
 		}
-		terminals = append(terminals, row{each.colour(), []string{name, each.Context, each.accessStatus.String()}})
+		terminals = append(terminals, row{each.colour(), []string{name, each.Context, each.describe()}})
 	}
 	for _, each := range s.Unlocks {
 		unlocks = append(unlocks, row{plain, []string{each.Context, each.Scope, describeEnd(each.Until)}})
@@ -64,7 +64,7 @@ func (s status) facts() []row {
 		{plain, []string{"Namespace", s.Namespace}},
 		{plain, []string{"Server", s.Server}},
 		{plain, []string{"Identity", s.Identity}},
-		{s.colour(), []string{"Access", s.accessStatus.String()}},
+		{s.colour(), []string{"Access", s.describe()}},
 	}
 	if !s.TimeLimit.IsZero() {
 		rows = append(rows, row{plain, []string{"Time limit", "ends " + describeEnd(s.TimeLimit)}})
@@ -75,7 +75,7 @@ func (s status) facts() []row {
 	return rows
 }
 
-func (a accessStatus) String() string {
+func (a accessStatus) describe() string {
 	switch {
 	case a.HideSecrets:
 		return string(a.Access) + ", no Secrets"

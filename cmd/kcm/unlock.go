@@ -80,12 +80,18 @@ func namedOrCurrent(c *invocation, t *terminal.Terminal) (merge.Context, error) 
 		current, err := t.Current()
 		return current.Context, err
 	}
-	chosen, err := selectContexts(c, t, c.Args().Slice())
+	name := c.Args().First()
+	if matches, err := partial(c, t, name); err != nil {
+		return merge.Context{}, err
+	} else if len(matches) == 1 {
+		name = matches[0]
+	}
+	chosen, err := selectContexts(c, t, []string{name})
 	if err != nil {
 		return merge.Context{}, err
 	}
 	if len(chosen) > 1 {
-		return merge.Context{}, usage(hint.With(fmt.Errorf("%q matches %d contexts", c.Args().First(), len(chosen)), "give the exact name"))
+		return merge.Context{}, usage(hint.With(fmt.Errorf("%q matches %d contexts", name, len(chosen)), "give the exact name"))
 	}
 	return chosen[0], nil
 }

@@ -12,6 +12,8 @@ import (
 	"kcm/internal/testing/clients"
 	"kcm/internal/testing/kubeconfigtest"
 	"kcm/internal/testing/testcluster"
+	"kcm/internal/testing/testenv"
+	"kcm/internal/testing/testterm"
 )
 
 func (m machine) testClients() {
@@ -138,4 +140,25 @@ func (m machine) testCredentials() {
 	}
 	term.fails("AWS_SECRET_ACCESS_KEY=wrong kubectl --context prod auth whoami", "Unauthorized")
 	term.fails("OF_CLIENT=z kubectl --context plugin auth whoami", "credential plugin token-plugin failed")
+}
+
+func (m machine) testK9s() {
+	testenv.Need(m.t, "k9s")
+	m.protect("read-only")
+	m.cluster.AddNamespace(m.t, "viewed")
+	m.cluster.AddConfigMap(m.t, "viewed", "in-k9s", nil)
+	m.Write(m.t, ".config/k9s/config.yaml", "k9s: {skipLatestRevCheck: true}\n")
+	screen := testterm.NewSilent(m.t, 200, 40)
+	wait := screen.Start(m.Command("env", "TERM=xterm", "kcm", "exec", "prod", "--",
+		"k9s", "--logoless", "--splashless", "--namespace", "viewed", "--command", "configmaps"))
+	screen.Await("in-k9s")
+	screen.Type("\x04") // Ctrl-D deletes
+	screen.Await("Propagation")
+	screen.Type("\t\r")
+	screen.Await("read-only")
+	screen.Type("\x03")
+	wait()
+	if r := m.admin("get", "configmap", "in-k9s", "--namespace", "viewed"); r.Code != 0 {
+		m.t.Error(r)
+	}
 }

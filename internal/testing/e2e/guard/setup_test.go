@@ -43,7 +43,8 @@ func TestGuard(t *testing.T) {
 		name string
 		run  func(machine)
 	}{
-		{"clients", machine.testClients}, {"kubectl", machine.testKubectl}, {"streams", machine.testStreams},
+		{"clients", machine.testClients}, {"kubectl", machine.testKubectl}, {"k9s", machine.testK9s},
+		{"streams", machine.testStreams},
 		{"credentials", machine.testCredentials}, {"terminals", machine.testTerminals}, {"expiry", machine.testExpiry},
 		{"time-limit", machine.testTimeLimit}, {"token", machine.testToken}, {"agent", machine.testAgent},
 		{"prompt", machine.testPrompt}, {"tunnel", machine.testTunnel}, {"leaks", machine.testLeaks},
