@@ -50,7 +50,7 @@ func holdsSecret(u *api.AuthInfo) bool {
 	if u.AuthProvider != nil && !maps.Equal(u.AuthProvider.Config, shown.AuthProvider.Config) {
 		return true
 	}
-	return u.Exec != nil && !(slices.Equal(u.Exec.Args, shown.Exec.Args) && slices.Equal(u.Exec.Env, shown.Exec.Env))
+	return u.Exec != nil && (!slices.Equal(u.Exec.Args, shown.Exec.Args) || !slices.Equal(u.Exec.Env, shown.Exec.Env))
 }
 
 func (w Write) configs() (before, after *api.Config) {

@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/cluster/podenv"
+	"kcm/internal/doctor"
 	"kcm/internal/guard/clearance"
 	"kcm/internal/terminal"
 	"kcm/internal/terminal/pin"
@@ -23,13 +24,12 @@ var (
 	confinedCommands = []string{"kcm", "kcm ls", "kcm use", "kcm ns", "kcm exec", "kcm shell", "kcm env"}
 )
 
-const leaveConfinement = `this runs under "kcm shell" or "kcm exec" with --read-only; do it outside`
+const leaveConfinement = `this runs under "kcm shell" or "kcm exec" with --read-only; ask the person who started that`
 
 // isConfined looks in three places, so that setting one variable lifts nothing.
 func isConfined() bool {
-	confines := func(p *pin.Pin) bool { return p != nil && p.Private && p.ReadOnly }
 	confined := os.Getenv(clearance.ReadOnlyVariable) == clearance.Confined ||
-		confines(pin.Inherited()) || confines(terminal.Open("", nil).Pin)
+		pin.Inherited().IsConfined() || terminal.Open("", nil).Pin.IsConfined()
 	return confined && !clearance.ForGate()
 }
 
@@ -58,6 +58,13 @@ func checkPrivateAccess(c *invocation, t *terminal.Terminal, o terminal.PinOptio
 		return hint.With(errors.New("--env-from cannot read a Secret under --hide-secrets"), "leave one of them out")
 	}
 	return nil
+}
+
+// warnOfStartupFiles names the lines that would take a nested shell out of a read-only pin.
+func warnOfStartupFiles() {
+	for _, f := range doctor.StartupFiles() {
+		tell("warning", fmt.Sprintf("--read-only does not hold in a shell that reads %s:%d", short(f.File), f.Line), f.Remedy)
+	}
 }
 
 // configForReads returns the entries with which --env-from reads from the runs' clusters.

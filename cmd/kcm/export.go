@@ -47,6 +47,9 @@ func runExport(c *invocation) error {
 		return usage(hint.With(errors.New("--token and --no-secrets cannot be used together"), "a token is a secret"))
 	}
 	t := c.openForReading()
+	if t.IsReadOnly() && !c.Bool("no-secrets") {
+		return hint.With(errors.New("this terminal is read-only, so it exports no credential"), "add --no-secrets")
+	}
 	config, err := t.Config()
 	if err != nil {
 		return err

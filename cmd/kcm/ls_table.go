@@ -209,5 +209,8 @@ func protectionLabel(l *listed) string {
 	if l.Access.NeedsUnlock() {
 		return string(l.Access)
 	}
+	if l.Access.NeedsUnlock() {
+		return string(l.Access)
+	}
 	return labelIf(l.Protected, "protected")
 }

@@ -60,6 +60,9 @@ func addNames(c *invocation, t *terminal.Terminal, picker *tui.Picker) error {
 		return err
 	}
 	picker.Aliases, picker.Favourites = all.Aliases.ByContext(), all.Favourites
+	if isConfined() {
+		return nil
+	}
 	picker.SetFavourite = func(name string, favourite bool) error {
 		return settings.SetFavourite(c.Context, name, favourite)
 	}

@@ -63,6 +63,9 @@ func prepare(c *invocation, t *terminal.Terminal, names, command []string) ([]pr
 	if err != nil {
 		return nil, err
 	}
+	if options.ReadOnly && !isConfined() {
+		warnOfStartupFiles()
+	}
 	runs := make([]privateRun, len(approved))
 	for i, to := range approved {
 		if err := to.CheckComplete(); err != nil {

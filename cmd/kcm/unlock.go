@@ -71,6 +71,9 @@ func runUnlock(c *invocation) error {
 		return err
 	}
 	say(`unlocked %s %s until %s; "kcm lock" ends that`, target.Name, where, until.Format(time.TimeOnly))
+	if p := t.Pin; p != nil && p.Context == target.Name && !p.Until.IsZero() && p.Until.Before(until) {
+		say("this terminal's time limit comes first, at %s", p.Until.Local().Format(time.TimeOnly))
+	}
 	return nil
 }
 
@@ -134,6 +137,8 @@ func sayAccess(t *terminal.Terminal) {
 	standing, err := t.Standing(current.Context)
 	switch access := standing.Access(); {
 	case err != nil || access == "":
+	case standing.ReadOnly && access == settings.ReadOnly && t.IsPrivate():
+		say("it stays %s", standing.Label())
 	case standing.ReadOnly && access == settings.ReadOnly:
 		say("every context is %s until the next switch", standing.Label())
 	case standing.Pinned:

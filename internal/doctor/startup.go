@@ -22,9 +22,7 @@ const (
 // A startupFile is one that a shell reads by itself.
 type startupFile struct {
 	path string
-	// initIn is another file whose "kcm init" runs whenever this file does.
-	initIn string
-	// scripts says that scripts read it too. They have no prompt at which kcm could
+	// scripts says that scripts read it too, as "bash -lc" does a profile. They have no prompt at which kcm could
 	// undo a line that comes after "kcm init".
 	scripts bool
 }
@@ -32,14 +30,13 @@ type startupFile struct {
 func startupFiles() []startupFile {
 	home := xdg.Home()
 	zsh := cmp.Or(os.Getenv("ZDOTDIR"), home)
-	bashrc, zshrc := filepath.Join(home, ".bashrc"), filepath.Join(zsh, ".zshrc")
 	return []startupFile{
-		{path: bashrc},
-		{path: filepath.Join(home, ".bash_profile"), initIn: bashrc},
-		{path: filepath.Join(home, ".profile"), initIn: bashrc},
+		{path: filepath.Join(home, ".bashrc")},
+		{path: filepath.Join(home, ".bash_profile"), scripts: true},
+		{path: filepath.Join(home, ".profile"), scripts: true},
 		{path: os.Getenv("BASH_ENV"), scripts: true},
-		{path: zshrc},
-		{path: filepath.Join(zsh, ".zprofile"), initIn: zshrc},
+		{path: filepath.Join(zsh, ".zshrc")},
+		{path: filepath.Join(zsh, ".zprofile"), scripts: true},
 		{path: filepath.Join(zsh, ".zshenv"), scripts: true},
 		{path: filepath.Join(filepath.Dir(xdg.Config()), "fish", "config.fish"), scripts: true},
 	}
@@ -47,11 +44,17 @@ func startupFiles() []startupFile {
 
 // PastThePin finds what would take a client in a pinned terminal to the file's own context.
 func PastThePin(t *terminal.Terminal) []Finding {
+	e := &exam{findings: StartupFiles()}
+	e.checkFileContext(t)
+	return e.findings
+}
+
+// StartupFiles finds the lines that take a shell off its pin.
+func StartupFiles() []Finding {
 	e := &exam{}
 	for _, f := range startupFiles() {
 		e.checkStartupFile(f)
 	}
-	e.checkFileContext(t)
 	return e.findings
 }
 
@@ -66,9 +69,6 @@ func (e *exam) checkStartupFile(f startupFile) {
 		if m := sets.FindStringSubmatch(code); m != nil && !keeps.MatchString(code) {
 			line, variable, loaded = i+1, m[4], loaded && !f.scripts
 		}
-		loaded = loaded || loads.MatchString(code)
-	}
-	for _, code := range readLines(f.initIn) {
 		loaded = loaded || loads.MatchString(code)
 	}
 	if line > 0 && !loaded {

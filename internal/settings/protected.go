@@ -168,7 +168,7 @@ func editRules(ctx context.Context, like Rule, change func(list *yamledit.Node, 
 // key that the later one left empty. An empty key is what remains when its lines
 // are commented out, and the YAML library wipes a list or a map for it.
 func (p *Protected) layOver(earlier *Protected) {
-	p.Rules = slices.Concat(earlier.Rules, p.Rules)
+	own := p.Rules
 	for _, field := range Keys(reflect.TypeFor[Protected]()) {
 		value := reflect.ValueOf(p).Elem().FieldByIndex(field.Index)
 		before := reflect.ValueOf(earlier).Elem().FieldByIndex(field.Index)
@@ -181,6 +181,21 @@ func (p *Protected) layOver(earlier *Protected) {
 			p.Tags[key] = value
 		}
 	}
+	p.Rules = slices.Concat(earlier.lasting(p.Rule), own)
+}
+
+// lasting returns the rules that hold whatever a later layer makes of the top keys.
+// What is read-only or locked by those keys becomes a rule of its own.
+func (p *Protected) lasting(later Rule) []Rule {
+	if !p.Access.NeedsUnlock() || reflect.DeepEqual(later, p.Rule) {
+		return p.Rules
+	}
+	rules := []Rule{p.Rule}
+	for _, rule := range p.Rules {
+		rule.Access = cmp.Or(rule.Access, p.Access.Stricter(later.Access))
+		rules = append(rules, rule)
+	}
+	return rules
 }
 
 // isBlank reports whether v is an empty text or map, or a list of nothing else.

@@ -83,3 +83,14 @@ func TestSavingARuleTouchesOnlyThatRuleOfTheLastLayer(t *testing.T) {
 		t.Errorf("got\n%s", data)
 	}
 }
+
+func TestMyTopKeysCannotWeakenTheTeamsLevel(t *testing.T) {
+	for _, mine := range []string{"{access: ask}", "{names: [mine]}", "{names: [mine], access: ask}"} {
+		layers(t, "protected: {names: [live], access: locked, rules: [{names: [prod]}]}", "protected: "+mine)
+		for _, name := range []string{"live", "prod"} {
+			if got := levelOf(t, load(t).Protected, merge.Context{Name: name}); got != Locked {
+				t.Errorf("under %s, %s is %q", mine, name, got)
+			}
+		}
+	}
+}

@@ -57,6 +57,14 @@ func (t *Terminal) tidy(ctx context.Context) {
 // set. A startup file's change leaves the terminal on its pin. The user's own ends
 // the pin, and the result is then the changes that take the shell off it.
 func (t *Terminal) followVariable() pin.Variables {
+	if inherited := pin.Inherited(); inherited.IsConfined() {
+		if !t.shell.Loading && os.Getenv(kubeconfig.Variable) != inherited.Path {
+			t.news = append(t.news, "with --read-only, a change to KUBECONFIG is undone")
+		}
+		t.Pin = pin.Load(inherited.Path)
+		t.Files, t.ahead = t.Pin.Files, nil
+		return nil
+	}
 	if t.Pin != nil {
 		if name, _ := t.currentAhead(); name == "" || t.shell.Loading {
 			return nil

@@ -35,8 +35,7 @@ func (t *ticket) refusal(c call) string {
 	case t.HideSecrets && c.secrets:
 		return fmt.Sprintf("%s was opened with --hide-secrets, so Secrets are refused", name)
 	case t.ReadOnly && !c.harmless:
-		return fmt.Sprintf(`%s was opened with --read-only, so %q is refused; `+
-			`a change needs a terminal that has run "kcm use %[1]s" without that flag`, name, c.action)
+		return fmt.Sprintf(`%s was opened with --read-only, so %q is refused; ask the person who opened it`, name, c.action)
 	case !t.Access.NeedsUnlock(), t.Access == settings.ReadOnly && c.harmless:
 		return ""
 	}
@@ -44,7 +43,7 @@ func (t *ticket) refusal(c call) string {
 		return ""
 	}
 	if t.ReadOnly {
-		return fmt.Sprintf(`%s is locked; run "kcm unlock %[1]s" in the terminal that opened it with --read-only`, name)
+		return fmt.Sprintf(`%s is locked; the person who opened it with --read-only can run "kcm unlock %[1]s" first, or with --global`, name)
 	}
 	return fmt.Sprintf(`%s is %s, so %q is refused; run "kcm unlock %[1]s"`, name, t.Access, c.action)
 }

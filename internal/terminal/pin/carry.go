@@ -42,6 +42,9 @@ func (k *Keeper) carryConfig(ctx context.Context, p *Pin, now *api.Config) (note
 		return nil, err
 	}
 	namespace := p.takeNamespaces(written, now)
+	if p.IsConfined() {
+		return k.setAside(p, written, now)
+	}
 	known := p.IsWritten() && len(written.Contexts) > 0 && !p.isOutdated(now)
 
 	var m *threeWay

@@ -170,3 +170,29 @@ func TestStarshipShowsAProtectedContextInRed(t *testing.T) {
 		t.Errorf("prod is %q", got)
 	}
 }
+
+func TestAReadOnlyShellChangesNoFileAndKeepsItsPin(t *testing.T) {
+	inEachShell(t, func(m machine) {
+		m.Set("SHELL", m.name)
+		m.Write(m.t, ".bash_profile", "export KUBECONFIG="+m.Kubeconfig+"\n")
+		file := m.Read(m.t, m.Kubeconfig)
+		s := m.open()
+		s.term.Type("kcm shell prod --read-only\r")
+		s.await(`(?s)\.bash_profile:1.*<prod:default.*> `)
+		const gated = "whereami | grep 127.0.0.1"
+		s.run("kubectl config rename-context prod other", 0, "undone")
+		s.run("kubectl config set-credentials new --token fake-new", 0, "set-aside")
+		s.run("grep -r fake-new $XDG_STATE_HOME/kcm/set-aside", 0)
+		s.run("kubectl config set-context --current --namespace shop", 0, "<prod:shop")
+		s.run("export KUBECONFIG="+m.Kubeconfig, 0, "undone")
+		s.run(gated, 0)
+		s.run("kcm export prod", 1)
+		if m.Read(m.t, m.Kubeconfig) != file {
+			m.failWithFile("the file changed")
+		}
+
+		s = m.open()
+		s.run("kcm use prod --read-only", 0)
+		s.run("kcm export prod", 1, "--no-secrets")
+	})
+}
