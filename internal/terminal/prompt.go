@@ -36,7 +36,7 @@ func (p Prompt) For(s *shell.Shell) string {
 }
 
 // promptFields are what a format can use. Access is as in [Standing.Label].
-// Label has a rule's label and Access, each in brackets.
+// Label has a rule's label, Access and what is left of a time limit, each in brackets.
 type promptFields struct {
 	Context, Namespace, Cluster, User, Account, Region, Provider, Label, Access string
 
@@ -135,9 +135,12 @@ func (t *Terminal) decorate(f *promptFields, c merge.Context) Prompt {
 	if f.Access = standing.Label(); f.Access != "" {
 		labels = append(labels, "["+f.Access+"]")
 	}
+	if !standing.Limit.IsZero() {
+		labels = append(labels, "["+TimeLeft(standing.Limit)+" left]")
+	}
 	if f.Protected = standing.Level != ""; f.Protected {
 		options.Color = cmp.Or(options.Color, "red")
 	}
 	f.Label = strings.Join(labels, " ")
-	return Prompt{Color: options.Color, Until: standing.labelChanges()}
+	return Prompt{Color: options.Color, Until: nextMinute(standing.Unlocked, standing.Limit)}
 }

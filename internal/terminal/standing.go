@@ -74,46 +74,40 @@ func (s Standing) Access() settings.Access {
 // Label returns a few words for a prompt: "read-only", "locked", "unlocked 14m",
 // "protected", or "" for an ordinary context. It claims nothing that is not enforced.
 func (s Standing) Label() string {
-	var label string
 	switch access := s.Access(); {
 	case access == settings.ReadOnly && s.HideSecrets:
-		label = "read-only, no secrets"
+		return "read-only, no secrets"
 	case access != "" && s.Pinned:
-		label = string(access)
+		return string(access)
 	case !s.Unlocked.IsZero():
-		return "unlocked " + TimeLeft(s.end())
+		return "unlocked " + TimeLeft(s.Unlocked)
 	case s.Level != "":
-		label = "protected"
+		return "protected"
 	}
-	if !s.Limit.IsZero() {
-		label += " " + TimeLeft(s.Limit)
-	}
-	return label
+	return ""
 }
 
-// end returns the time that the label counts down to, or zero.
-func (s Standing) end() time.Time {
-	if s.Unlocked.IsZero() || !s.Limit.IsZero() && s.Limit.Before(s.Unlocked) {
-		return s.Limit
+// nextMinute returns when [TimeLeft] next changes for any of some ends, or zero if all are zero.
+func nextMinute(ends ...time.Time) time.Time {
+	var first time.Time
+	for _, end := range ends {
+		if end.IsZero() {
+			continue
+		}
+		// Shells count in whole seconds, and one that asks too early would ask at every prompt.
+		wholeMinutes := max(time.Until(end), 0).Truncate(time.Minute)
+		if next := end.Add(-wholeMinutes + time.Second - 1).Truncate(time.Second); first.IsZero() || next.Before(first) {
+			first = next
+		}
 	}
-	return s.Unlocked
-}
-
-// labelChanges returns when the label is next out of date, or zero for never.
-func (s Standing) labelChanges() time.Time {
-	end := s.end()
-	if end.IsZero() {
-		return end
-	}
-	// Shells count in whole seconds, and one that asks too early would ask at every prompt.
-	wholeMinutes := max(time.Until(end), 0).Truncate(time.Minute)
-	return end.Add(-wholeMinutes + time.Second - 1).Truncate(time.Second)
+	return first
 }
 
 // TimeLeft returns the time until end in whole minutes, as in "14m" or "1h05m". It is
 // "1m" throughout the last one.
 func TimeLeft(end time.Time) string {
-	minutes := int((max(time.Until(end), 1) + time.Minute - 1) / time.Minute)
+	// An end is rounded to the second, and half of one must not show as another minute.
+	minutes := int((max(time.Until(end)-time.Second, 1) + time.Minute - 1) / time.Minute)
 	if minutes < 60 {
 		return fmt.Sprintf("%dm", minutes)
 	}

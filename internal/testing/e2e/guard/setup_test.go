@@ -1,3 +1,5 @@
+//go:build unix
+
 // Package guard tests the guard through the built program, with real clients and a
 // real API server. What the server holds afterwards is the judge.
 package guard
@@ -9,7 +11,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -29,8 +30,8 @@ type machine struct {
 
 // The subtests share one API server, and each starts with a new kubeconfig and state.
 func TestGuard(t *testing.T) {
-	if testing.Short() || runtime.GOOS == "windows" {
-		t.Skip("it starts an API server and Unix shells")
+	if testing.Short() {
+		t.Skip("it starts an API server")
 	}
 	testenv.Need(t, "bash")
 	testenv.Need(t, "kubectl")

@@ -153,10 +153,11 @@ func TestAProtectedContextAsksAndRunsOut(t *testing.T) {
 		s.begin("kcm use pro")
 		s.await(`\[y/N\] `)
 		s.term.Type("y\r")
-		if shown := s.end(0); !strings.Contains(shown, "<prod:default [protected]>") || !strings.Contains(s.term.Output(), "\x1b[1;31mprod") {
+		if shown := s.end(0); !strings.Contains(shown, "<prod:default [protected] [1h00m left]>") || !strings.Contains(s.term.Output(), "\x1b[1;31mprod") {
 			m.t.Errorf("the prompt is not red and labelled:\n%q", s.term.Output())
 		}
-		s.at("prod")
+		// A time limit is enforced by the gate, so the server is not prod's own.
+		s.run("kubectl config view --minify", 0, "current-context: prod", "/kcm-gate-")
 
 		// The limit passes while the shell waits for input.
 		m.needsRecentBash()
