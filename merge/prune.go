@@ -89,8 +89,8 @@ func (s *syncer) missing(batches []Batch) []missing {
 	return found
 }
 
-// doubts returns a test for the losses that are too many to believe.
-func doubts(found []missing) func(missing) bool {
+// suspiciousLosses returns a test for the losses that are too many to believe.
+func suspiciousLosses(found []missing) func(missing) bool {
 	byBatch, byScope := map[*Batch]int{}, map[string]int{}
 	for _, m := range found {
 		byBatch[m.batch]++
@@ -122,7 +122,7 @@ func (s *syncer) prune(before []File, batches []Batch, work []*wanted) {
 		listedBy[w.key()] = append(listedBy[w.key()], w.source())
 	}
 	found := slices.DeleteFunc(s.missing(batches), func(m missing) bool { return s.follow(m, listedBy) })
-	inDoubt := doubts(found)
+	isSuspicious := suspiciousLosses(found)
 	earlier := sync.OnceValue(func() *Plan {
 		if slices.EqualFunc(before, s.docs, func(f File, d *document) bool { return bytes.Equal(f.Data, d.Data) }) {
 			return nil
@@ -146,7 +146,7 @@ func (s *syncer) prune(before []File, batches []Batch, work []*wanted) {
 			mark.Write(&c.Extensions)
 		case !m.batch.Force && edits != "":
 			change.Detail, change.Hint = "kept, because you changed its "+edits, `run "kcm rm NAME" to remove it all the same`
-		case !m.batch.Force && inDoubt(m):
+		case !m.batch.Force && isSuspicious(m):
 			change.Detail = "kept, because the provider listed no cluster at all in " + mark.Scope
 			change.Hint = "if every cluster there really is gone, sync with --prune --force"
 		default:

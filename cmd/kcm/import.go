@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"slices"
@@ -58,7 +57,10 @@ func runImport(c *invocation) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(arriveAndShow(c, t, result, func(o outcome) error { return showAs(c, t, o, o) }), refusals(result.Changes))
+	if err := showAndUse(c, t, result, func(o outcome) error { return showAs(c, t, o, o) }); err != nil {
+		return err
+	}
+	return refusals(result.Changes)
 }
 
 // readInput reads a file or standard input, and gives up on a signal.

@@ -96,7 +96,7 @@ func (r *syncRun) report(result store.Result, found source.Report) error {
 	if allFailed && !wantsJSON(r.c) {
 		return exitError{code: exitFailed}
 	}
-	err := arriveAndShow(r.c, r.t, result, func(o outcome) error {
+	err := showAndUse(r.c, r.t, result, func(o outcome) error {
 		return showAs(r.c, r.t, o, struct {
 			outcome
 			source.Report

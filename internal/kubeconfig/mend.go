@@ -81,7 +81,7 @@ func (m *mender) settle(list, kind string) {
 		switch {
 		case !slices.ContainsFunc(names, func(n string) bool { return n != name }):
 		case kind == "context":
-			m.doubt(name)
+			m.clearIfCurrent(name)
 		default:
 			m.repoint(kind, name, names)
 		}
@@ -96,7 +96,7 @@ func (m *mender) repoint(kind, name string, names []string) {
 	for i, c := range contexts {
 		if c.Get("context").Get(kind).Text() == name {
 			users = append(users, i)
-			m.doubt(Name(c))
+			m.clearIfCurrent(Name(c))
 		}
 	}
 	for n, i := range users {
@@ -104,13 +104,14 @@ func (m *mender) repoint(kind, name string, names []string) {
 			m.notef("context %q uses the first %s named %q; check that this is right", Name(contexts[i]), kind, name)
 		} else if names[n] != name {
 			m.notef("the context on line %d now uses %s %q, going by their order", contexts[i].Line(), kind, names[n])
-			m.root.Edit("contexts", yamledit.Sequence).Place(i).Edit(yamledit.Mapping).Edit("context", yamledit.Mapping).Set(kind, yamledit.String(names[n]))
+			entry := m.root.Edit("contexts", yamledit.Sequence).Place(i).Edit(yamledit.Mapping)
+			entry.Edit("context", yamledit.Mapping).Set(kind, yamledit.String(names[n]))
 		}
 	}
 }
 
-// doubt keeps kubectl from going on with a context whose meaning was a guess.
-func (m *mender) doubt(context string) {
+// clearIfCurrent keeps kubectl from going on with a context whose meaning was a guess.
+func (m *mender) clearIfCurrent(context string) {
 	if context != "" && m.root.Get("current-context").Text() == context {
 		m.root.Set("current-context", yamledit.String(""))
 		m.notef("cleared the current context, because %q could mean more than one thing", context)

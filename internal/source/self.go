@@ -12,21 +12,26 @@ import (
 // start without the shell's PATH, but only a link or a shim stays put: package
 // managers keep the real file in a folder named after its version.
 func Self() string {
-	fleeting := regexp.MustCompile(`[/\\][^/\\]*\d+\.\d+\.\d+[^/\\]*[/\\]|^/nix/store/|^/snap/[^/]+/\d+/|[/\\]go-build\d*[/\\]`).MatchString
 	self, err := os.Executable()
 	if err != nil {
 		return "kcm"
 	}
 	onPath := lookUp("kcm")
 	switch called := lookUp(os.Args[0]); {
-	case onPath != "" && fleeting(onPath) && sameFile(onPath, self):
+	case onPath != "" && isTemporary(onPath) && sameFile(onPath, self):
 		return "kcm"
-	case onPath != "" && !fleeting(onPath) && (sameFile(onPath, self) || fleeting(self) && isShim(onPath)):
+	case onPath != "" && !isTemporary(onPath) && (sameFile(onPath, self) || isTemporary(self) && isShim(onPath)):
 		return onPath
 	case called != "" && sameFile(called, self):
 		return called
 	}
 	return self
+}
+
+// isTemporary reports whether a path lies in a folder that an upgrade or "go run" removes.
+func isTemporary(path string) bool {
+	const version = `[/\\][^/\\]*\d+\.\d+\.\d+[^/\\]*[/\\]`
+	return regexp.MustCompile(version + `|^/nix/store/|^/snap/[^/]+/\d+/|[/\\]go-build\d*[/\\]`).MatchString(path)
 }
 
 // isShim tells a version manager's stub from another program called kcm, such as

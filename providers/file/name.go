@@ -19,16 +19,16 @@ func name(context, base, match string) string {
 		parts = append(parts, stem)
 	}
 	// Folders that a wildcard led through all count, since each tells files apart.
-	folders := telling(filepath.Dir(match))
-	if above := telling(base); len(folders) == 0 && len(above) > 0 {
+	folders := distinctiveFolders(filepath.Dir(match))
+	if above := distinctiveFolders(base); len(folders) == 0 && len(above) > 0 {
 		folders = above[:1]
 	}
 	return strings.Join(strings.Fields(strings.Join(append(parts, folders...), ".")), "-")
 }
 
-// telling returns the folders of a path, innermost first, less those that an
-// installer gives every cluster.
-func telling(dir string) []string {
+// distinctiveFolders returns the folders of a path, innermost first, less those that
+// an installer gives every cluster.
+func distinctiveFolders(dir string) []string {
 	usual := []string{"", ".", ".kube", "auth", "etc", "k3s", "kubernetes", "rancher", "rke2"}
 	folders := strings.Split(dir[len(filepath.VolumeName(dir)):], string(filepath.Separator))
 	slices.Reverse(folders)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -12,8 +11,8 @@ import (
 	"kcm/merge/store"
 )
 
-// reached returns the contexts that a sync or an import has arrived at.
-func reached(changes []merge.Change) []string {
+// usableContexts returns the contexts of a sync or an import that --use could go to.
+func usableContexts(changes []merge.Change) []string {
 	var names []string
 	for _, ch := range changes {
 		if ch.Context != "" && !slices.Contains([]merge.Action{merge.Removed, merge.Gone, merge.Refused}, ch.Action) {
@@ -23,14 +22,14 @@ func reached(changes []merge.Change) []string {
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
-// planUse fails under --use if the plan has arrived at several contexts. It puts the
+// planUse fails under --use if the plan has several usable contexts. It puts the
 // switch into a dry run's diff; a real one comes after the write, where it can ask
 // first and pin.
 func planUse(c *invocation, t *terminal.Terminal, p *merge.Plan) error {
 	if !c.Bool("use") {
 		return nil
 	}
-	switch names := reached(p.Changes()); {
+	switch names := usableContexts(p.Changes()); {
 	case len(names) > 1:
 		return hint.With(fmt.Errorf("--use needs one context, but there are %d: %s", len(names), text.List(names, 3)), `narrow the command, or leave --use out and run "kcm use NAME"`)
 	case len(names) == 1 && c.Bool("dry-run") && !t.Pins(false):
@@ -39,24 +38,27 @@ func planUse(c *invocation, t *terminal.Terminal, p *merge.Plan) error {
 	return nil
 }
 
-// arriveAndShow shows a change, and switches under --use. A person reads the changes
-// before the switch asks anything, but JSON comes after it, so that its "current" tells where the switch has led.
-func arriveAndShow(c *invocation, t *terminal.Terminal, result store.Result, show func(outcome) error) error {
+// showAndUse shows a change, and switches under --use. A person reads the changes before
+// the switch asks anything. JSON comes after it, so that "current" tells where it has led.
+func showAndUse(c *invocation, t *terminal.Terminal, result store.Result, show func(outcome) error) error {
 	defer suggestProtection(c, t)
 	if wantsJSON(c) {
-		switched := arrive(c, t, &result)
-		return cmp.Or(show(outcomeOf(c, result)), switched)
+		switchErr := useOrHint(c, t, &result)
+		if err := show(outcomeOf(c, result)); err != nil {
+			return err
+		}
+		return switchErr
 	}
 	if err := show(outcomeOf(c, result)); err != nil {
 		return err
 	}
-	return arrive(c, t, &result)
+	return useOrHint(c, t, &result)
 }
 
-// arrive switches to the one context of a sync or an import under --use, and
+// useOrHint switches to the one context of a sync or an import under --use, and
 // otherwise says if kubectl points elsewhere.
-func arrive(c *invocation, t *terminal.Terminal, result *store.Result) error {
-	names := reached(result.Changes)
+func useOrHint(c *invocation, t *terminal.Terminal, result *store.Result) error {
+	names := usableContexts(result.Changes)
 	switch {
 	case c.Bool("use") && len(names) == 0:
 		return hint.With(fmt.Errorf("--use has no context to switch to"), "kubectl still points where it did")
