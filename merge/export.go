@@ -100,7 +100,8 @@ func flatten(config *api.Config) error {
 		embed(&u.ClientCertificate, &u.ClientCertificateData)
 		embed(&u.ClientKey, &u.ClientKeyData)
 		var token []byte
-		if embed(&u.TokenFile, &token); len(token) > 0 {
+		embed(&u.TokenFile, &token)
+		if len(token) > 0 {
 			u.Token = strings.TrimSpace(string(token))
 		}
 	}

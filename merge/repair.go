@@ -42,7 +42,8 @@ func (d *document) surface() (notes []string) {
 		return nil
 	}
 	trial := document{File: d.File}
-	if trial.reset(visible); trial.err != nil || !sameConfig(trial.before, d.before) {
+	trial.reset(visible)
+	if trial.err != nil || !sameConfig(trial.before, d.before) {
 		return nil
 	}
 	p := &Plan{docs: []*document{&trial}}

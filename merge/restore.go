@@ -21,7 +21,8 @@ func (p *Plan) Restore(earlier File, keepNew bool) error {
 	d := p.docs[at]
 	today, current := d.after, d.after.CurrentContext
 	var names map[string]string // from today's names to those in the result
-	if d.reset(earlier.Data); d.err != nil {
+	d.reset(earlier.Data)
+	if d.err != nil {
 		if keepNew {
 			return d.err
 		}

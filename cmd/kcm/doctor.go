@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -94,7 +93,7 @@ func runDoctor(c *invocation) error {
 	if wantsJSON(c) {
 		err = printJSON(all)
 	} else {
-		err = cmp.Or(printDiff(all.Diff), print(all.findings()), all.printConnections(), printLines(all.summary()))
+		err = all.print()
 	}
 	hintAtLeftovers(c, report.Leftovers)
 	if err == nil && (all.count(doctor.Error) > 0 || slices.ContainsFunc(all.Connections, doctor.Connection.Failed)) {
@@ -189,9 +188,23 @@ func (all checkup) findings() string {
 		if f.Fixable && !strings.Contains(remedy, "--fix") {
 			remedy += `, or run "kcm doctor --fix"`
 		}
-		fmt.Fprintf(&b, "%s %s: %s\n  %s %s\n", paint(colour, string(f.Severity)+":"), text.Safe(where), text.Safe(f.Message), paint(faint, "remedy:"), text.Safe(remedy))
+		fmt.Fprintf(&b, "%s %s: %s\n", paint(colour, string(f.Severity)+":"), text.Safe(where), text.Safe(f.Message))
+		fmt.Fprintf(&b, "  %s %s\n", paint(faint, "remedy:"), text.Safe(remedy))
 	}
 	return b.String()
+}
+
+func (all checkup) print() error {
+	if err := printDiff(all.Diff); err != nil {
+		return err
+	}
+	if err := print(all.findings()); err != nil {
+		return err
+	}
+	if err := all.printConnections(); err != nil {
+		return err
+	}
+	return printLines(all.summary())
 }
 
 func (all checkup) printConnections() error {
@@ -207,12 +220,16 @@ func (all checkup) printConnections() error {
 		if c.Failed() {
 			r.colour = red
 		}
-		if rows = append(rows, r); c.Remedy != "" {
+		rows = append(rows, r)
+		if c.Remedy != "" {
 			remedies = append(remedies, fmt.Sprintf("remedy for %s: %s", c.Status, c.Remedy))
 		}
 	}
+	if err := printTable([]string{"CONTEXT", "STATUS", "VERSION", "DETAIL"}, rows); err != nil {
+		return err
+	}
 	slices.Sort(remedies)
-	return cmp.Or(printTable([]string{"CONTEXT", "STATUS", "VERSION", "DETAIL"}, rows), printLines(slices.Compact(remedies)...))
+	return printLines(slices.Compact(remedies)...)
 }
 
 func (all checkup) count(severity doctor.Severity) (n int) {

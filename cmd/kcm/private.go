@@ -162,7 +162,8 @@ func (r privateRun) pin(c *invocation, t *terminal.Terminal) (finish func(), err
 	}
 	if c.Bool("unlock") {
 		granted, err := private.Unlock(r.to)
-		if lock = granted.End; err != nil {
+		lock = granted.End
+		if err != nil {
 			finish()
 			return nil, err
 		}

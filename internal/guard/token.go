@@ -92,7 +92,8 @@ func (g *Guard) ContextsOf(cluster merge.Context) []merge.Context {
 // Admit fails unless the holders may be handed a real credential for all of these
 // contexts. It returns when that credential must end, or zero.
 func (g *Guard) Admit(holders []string, contexts ...merge.Context) (time.Time, error) {
-	if g.once.Do(g.survey); g.broken {
+	g.once.Do(g.survey)
+	if g.broken {
 		return time.Time{}, hint.With(errors.New("the guard cannot read the kubeconfig"), `run "kcm doctor"`)
 	}
 	var ends []time.Time

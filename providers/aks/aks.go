@@ -5,7 +5,6 @@
 package aks
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -80,7 +79,8 @@ func (p Provider) Discover(ctx context.Context, found func(merge.Listing)) error
 			return nil
 		})
 	}
-	return cmp.Or(group.Wait(), ctx.Err())
+	_ = group.Wait() // Each failure is in its listing.
+	return ctx.Err()
 }
 
 // A cluster is the API's ManagedCluster.

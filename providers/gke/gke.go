@@ -83,7 +83,8 @@ func (p Provider) Discover(ctx context.Context, found func(merge.Listing)) error
 			return nil
 		})
 	}
-	return cmp.Or(group.Wait(), ctx.Err())
+	_ = group.Wait() // Each failure is in its listing.
+	return ctx.Err()
 }
 
 // A cluster is the API's Cluster.

@@ -110,7 +110,8 @@ func (l *locator) skip() {
 // next skips to the next token and takes it if it is s. If not, it stays put.
 func (l *locator) next(s string) bool {
 	from := l.at
-	if l.skip(); l.take(s) {
+	l.skip()
+	if l.take(s) {
 		return true
 	}
 	l.at = from
@@ -222,7 +223,8 @@ func (l *locator) scalar(y *yaml.Node) bool {
 			rest = rest[w:]
 			continue
 		}
-		if l.skipBlanks(); !l.take(rest[:1]) {
+		l.skipBlanks()
+		if !l.take(rest[:1]) {
 			return false
 		}
 		rest = rest[1:]
