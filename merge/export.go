@@ -45,7 +45,7 @@ func Export(config *api.Config, names []string, secrets bool) (*api.Config, erro
 	} else if slices.Contains(names, config.CurrentContext) {
 		out.CurrentContext = config.CurrentContext
 	}
-	stripMarks(out)
+	kubeconfig.RemoveMarks(out)
 	if !secrets {
 		for _, c := range out.Clusters {
 			c.Server, c.ProxyURL, c.Extensions = secret.URL(c.Server), secret.URL(c.ProxyURL), nil
@@ -70,18 +70,6 @@ func dangling(config *api.Config, name string) error {
 		return fmt.Errorf("context %q names user %q, which does not exist", name, c.AuthInfo)
 	}
 	return nil
-}
-
-func stripMarks(config *api.Config) {
-	for _, c := range config.Clusters {
-		delete(c.Extensions, kubeconfig.MarkName)
-	}
-	for _, u := range config.AuthInfos {
-		delete(u.Extensions, kubeconfig.MarkName)
-	}
-	for _, c := range config.Contexts {
-		delete(c.Extensions, kubeconfig.MarkName)
-	}
 }
 
 // flatten embeds the files that resolved entries name.
@@ -125,7 +113,7 @@ func withoutSecrets(u *api.AuthInfo) *api.AuthInfo {
 		e.Command, e.Args, e.InstallHint = secret.Command(e.Command), secret.Args(e.Args), secret.Text(e.InstallHint)
 		e.Env = slices.DeleteFunc(e.Env, func(v api.ExecEnvVar) bool { return !secret.Harmless(v.Name) })
 		// Where kcm is installed here says nothing about another machine.
-		if kubeconfig.Program(e.Command) == "kcm" {
+		if kubeconfig.IsKcm(e.Command) {
 			e.Command = "kcm"
 		}
 	}

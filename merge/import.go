@@ -60,7 +60,7 @@ func (p *Plan) Import(f File, o ImportOptions) error {
 		defer p.liftTunnels()()
 	}
 	for _, config := range configs {
-		stripMarks(config)
+		kubeconfig.RemoveMarks(config)
 		if o.Flatten {
 			if err := flatten(config); err != nil {
 				return err

@@ -3,12 +3,12 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
 
+	"kcm/internal/host/process"
 	"kcm/internal/terminal"
 	"kcm/internal/terminal/fanout"
 	"kcm/internal/text"
@@ -31,7 +31,7 @@ func fanOut(c *invocation, t *terminal.Terminal, runs []privateRun) error {
 		}}
 	}
 	// Behind a pipe, another program may be writing these lines to the same terminal.
-	status := newStatusLine(holdsOutput(c) || !isPipe(os.Stdout))
+	status := newStatusLine(holdsOutput(c) || !process.IsPipe(os.Stdout))
 	options := fanout.Options{
 		Parallel: c.Int("parallel"), Timeout: c.Duration("timeout"),
 		OnProgress: func(p fanout.Progress) { status.show(describeProgress(p)) },
@@ -55,11 +55,6 @@ func fanOut(c *invocation, t *terminal.Terminal, runs []privateRun) error {
 		return err
 	}
 	return failureOf(results)
-}
-
-func isPipe(f *os.File) bool {
-	info, err := f.Stat()
-	return err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0
 }
 
 // prefixed returns a stream to out that starts each line with the name of its context.

@@ -79,7 +79,7 @@ func (p policy) remedy(command string) string {
 	if p.Policy == "DenyAll" {
 		return "set credentialPluginPolicy to Allowlist, and " + add
 	}
-	if isKcm(command) && p.allows("aws") {
+	if kubeconfig.IsKcm(command) && p.allows("aws") {
 		return add + `, or run "kcm sync eks --auth aws"`
 	}
 	return add

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/cluster/kubeapi"
+	"kcm/internal/kubeconfig"
 	"kcm/internal/text/hint"
 	"kcm/internal/text/secret"
 )
@@ -72,7 +73,7 @@ func Online(ctx context.Context, config *api.Config, timeout time.Duration) ([]C
 		r := route{c.Cluster, c.AuthInfo}
 		if probes[r] == nil {
 			turn := connections
-			if u := config.AuthInfos[c.AuthInfo]; u != nil && u.Exec != nil && !isKcm(u.Exec.Command) {
+			if u := config.AuthInfos[c.AuthInfo]; u != nil && u.Exec != nil && !kubeconfig.IsKcm(u.Exec.Command) {
 				turn = plugins
 			}
 			probes[r] = sync.OnceValue(func() Connection {

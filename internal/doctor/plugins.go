@@ -96,8 +96,6 @@ func programsOf(u *api.AuthInfo) []string {
 	return slices.Compact(names)
 }
 
-func isKcm(command string) bool { return kubeconfig.Program(command) == "kcm" }
-
 func (e *exam) checkCommands(commands []*command) {
 	for _, c := range commands {
 		if _, err := exec.LookPath(c.name); err == nil {
@@ -107,7 +105,7 @@ func (e *exam) checkCommands(commands []*command) {
 		if filepath.IsAbs(c.name) {
 			fault, remedy = "is missing or not executable", "install it there, or correct the path"
 		}
-		if c.synced && isKcm(c.name) {
+		if c.synced && kubeconfig.IsKcm(c.name) {
 			remedy = `run "kcm sync" again, which records where kcm is now`
 		} else if strings.Contains(filepath.Base(c.name), " ") {
 			remedy = "keep only the program in command, and move its arguments to args"

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/clientcmd/api"
 )
 
 const (
@@ -104,4 +105,17 @@ func UnitHash(values ...string) string {
 	}
 	// The letter keeps every YAML writer from taking the hash for a number.
 	return "h" + hex.EncodeToString(h.Sum(nil)[:5])
+}
+
+// RemoveMarks takes kcm's mark from every entry.
+func RemoveMarks(config *api.Config) {
+	for _, c := range config.Clusters {
+		delete(c.Extensions, MarkName)
+	}
+	for _, u := range config.AuthInfos {
+		delete(u.Extensions, MarkName)
+	}
+	for _, c := range config.Contexts {
+		delete(c.Extensions, MarkName)
+	}
 }

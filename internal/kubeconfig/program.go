@@ -22,6 +22,9 @@ func Program(command string) string {
 	return name
 }
 
+// IsKcm reports whether a command is kcm, going by its name.
+func IsKcm(command string) bool { return Program(command) == "kcm" }
+
 // ProgramPath returns an exec block's command for showing. People paste whole
 // command lines there, so it leaves out any arguments, which may be secret.
 func ProgramPath(command string) string {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"io/fs"
 	"os"
 	"os/exec"
 	"time"
@@ -68,4 +69,10 @@ func RunAttended(ctx context.Context, cmd *exec.Cmd) error {
 		_ = term.Restore(stdin, modes)
 	}
 	return ctx.Err()
+}
+
+// IsPipe reports whether a file is a pipe, or a socket, which some shells use as one.
+func IsPipe(f *os.File) bool {
+	info, err := f.Stat()
+	return err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0
 }

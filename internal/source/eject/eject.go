@@ -76,15 +76,13 @@ func runsKcm(u *api.AuthInfo) bool {
 	}
 	words := slices.Concat([]string{plugin.Command}, strings.Fields(strings.Join(plugin.Args, " ")))
 	for i, word := range words[1:] {
-		if isKcm(strings.Trim(words[i], `"'`)) && (word == "token" || word == "tunnel") {
+		if kubeconfig.IsKcm(strings.Trim(words[i], `"'`)) && (word == "token" || word == "tunnel") {
 			return true
 		}
 	}
 	_, tunnel := kubeconfig.Unwrap(u)
-	return tunnel != nil || kubeconfig.AsksKcm(u) || isKcm(plugin.Command)
+	return tunnel != nil || kubeconfig.AsksKcm(u) || kubeconfig.IsKcm(plugin.Command)
 }
-
-func isKcm(command string) bool { return kubeconfig.Program(command) == "kcm" }
 
 // convert changes the plugin of u, or says why it cannot.
 func convert(u *api.AuthInfo, accountName string, profiles *awsauth.RoleProfiles) error {

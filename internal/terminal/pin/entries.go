@@ -43,7 +43,7 @@ const detourPrefix = "kcm-gate:"
 
 // render returns the entries of a config, which it changes.
 func render(config *api.Config, detours Detours) (entries, error) {
-	removeMarks(config)
+	kubeconfig.RemoveMarks(config)
 	if detours.Route != nil {
 		applyDetours(config, detours)
 	}
@@ -84,18 +84,6 @@ func render(config *api.Config, detours Detours) (entries, error) {
 		text = appendList(text, list.key, items)
 	}
 	return text, nil
-}
-
-func removeMarks(config *api.Config) {
-	for _, c := range config.Contexts {
-		delete(c.Extensions, kubeconfig.MarkName)
-	}
-	for _, c := range config.Clusters {
-		delete(c.Extensions, kubeconfig.MarkName)
-	}
-	for _, u := range config.AuthInfos {
-		delete(u.Extensions, kubeconfig.MarkName)
-	}
 }
 
 // applyDetours also removes the real clusters and users that only detoured contexts need.

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"kcm/internal/host/process"
 )
 
 // A Caller is the shell function that started this process.
@@ -78,7 +80,7 @@ func parseRequest(request string) *Caller {
 // script of "kcm init". Answering it now saves the first prompt a process. The result
 // is nil unless the output goes to a pipe, since a saved script is for other shells.
 func Expected(s *Shell, pinAtStart bool) *Caller {
-	if !isPipe(os.Stdout) {
+	if !process.IsPipe(os.Stdout) {
 		return nil
 	}
 	c := &Caller{Shell: s, PID: os.Getppid(), Loading: true, PinAtStart: pinAtStart, FromInit: true}
@@ -105,15 +107,10 @@ func (c *Caller) Process() int {
 // Piped reports a subshell that exists to feed a pipe, as in "kcm use x | cat" or
 // "$(kcm use x)". What it sets is lost when the pipe ends.
 func (c *Caller) Piped() bool {
-	if !c.Subshell || !isPipe(os.Stdout) {
+	if !c.Subshell || !process.IsPipe(os.Stdout) {
 		return false
 	}
-	out, _ := os.Stdout.Stat() // isPipe has just done so
+	out, _ := os.Stdout.Stat() // IsPipe has just done so
 	main, err := os.Stat(fmt.Sprintf("/proc/%d/fd/1", c.PID))
 	return err != nil || !os.SameFile(out, main)
-}
-
-func isPipe(f *os.File) bool {
-	info, err := f.Stat()
-	return err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0
 }
