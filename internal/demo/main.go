@@ -44,7 +44,7 @@ END
 `
 
 func main() {
-	err := run(os.Args[1:])
+	err := testenv.Within(func(env *testenv.Env) error { return run(env, os.Args[1:]) })
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		os.Exit(exit.ExitCode())
 	} else if err != nil {
@@ -53,17 +53,7 @@ func main() {
 	}
 }
 
-func run(command []string) (err error) {
-	dir, err := os.MkdirTemp("", "kcm-demo-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	env, err := testenv.Start(dir)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, env.Close()) }()
+func run(env *testenv.Env, command []string) error {
 	if err := furnish(env); err != nil {
 		return err
 	}

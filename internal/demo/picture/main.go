@@ -32,27 +32,18 @@ func main() {
 		fmt.Fprintln(os.Stderr, "usage: picture FILE.svg")
 		os.Exit(2)
 	}
-	if err := run(os.Args[1]); err != nil {
+	err := testenv.Within(func(env *testenv.Env) error { return run(env, os.Args[1]) })
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "picture:", err)
 		os.Exit(1)
 	}
 }
 
-func run(path string) (err error) {
-	dir, err := os.MkdirTemp("", "kcm-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	env, err := testenv.Start(dir)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, env.Close()) }()
+func run(env *testenv.Env, path string) error {
 	if err := furnish(env); err != nil {
 		return err
 	}
-	screen, err := capturePicker(tmux{env, filepath.Join(dir, "tmux")})
+	screen, err := capturePicker(tmux{env, filepath.Join(env.Home, "tmux")})
 	if err != nil {
 		return err
 	}

@@ -34,23 +34,15 @@ type T interface {
 // Main runs a package's tests and examples in a scratch environment. Property
 // tests get a fixed seed; -rapid.seed=0 draws a fresh one.
 func Main(m *testing.M) {
-	if err := run(m); err != nil {
+	err := testenv.Within(func(env *testenv.Env) error { return run(env, m) })
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 }
 
-func run(m *testing.M) error {
-	dir, err := os.MkdirTemp("", "kcm-test-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	env, err := testenv.Start(dir)
-	if err != nil {
-		return err
-	}
-	err = errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true"))
+func run(env *testenv.Env, m *testing.M) error {
+	err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true"))
 	for _, pair := range env.Environ() {
 		name, value, _ := strings.Cut(pair, "=")
 		err = errors.Join(err, os.Setenv(name, value))
@@ -58,7 +50,7 @@ func run(m *testing.M) error {
 	if err == nil {
 		m.Run()
 	}
-	return errors.Join(err, env.Close())
+	return err
 }
 
 // Load reads data with clientcmd, and ends the test if that fails.

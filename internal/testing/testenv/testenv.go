@@ -88,6 +88,22 @@ func Start(dir string) (*Env, error) {
 	return e, nil
 }
 
+// Within runs work in a new environment, in a temporary folder that it then deletes.
+// It is for programs; tests use [New].
+func Within(work func(*Env) error) (err error) {
+	dir, err := os.MkdirTemp("", "kcm-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	env, err := Start(dir)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, env.Close()) }()
+	return work(env)
+}
+
 // Close stops the stand-in. It fails if any request was meant for another host.
 func (e *Env) Close() error {
 	e.AWS.Close()
