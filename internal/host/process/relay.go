@@ -56,16 +56,13 @@ func (r *Relay) Stop() {
 	close(r.signals)
 }
 
-// Run returns the status that a shell would report for cmd, and an error if it
-// could not be started. After a signal, nothing more is started.
-func (r *Relay) Run(cmd *exec.Cmd) (int, error) { return r.RunUntil(context.Background(), cmd) }
-
 // stopGrace is how long a program that is told to end has before it is killed.
 const stopGrace = 2 * time.Second
 
-// RunUntil is [Relay.Run] that stops the program when ctx ends, and then returns the
-// cause of that. After [Group], the program's children are stopped too.
-func (r *Relay) RunUntil(ctx context.Context, cmd *exec.Cmd) (int, error) {
+// Run returns the status that a shell would report for cmd, and an error if it could
+// not be started. After a signal, nothing more is started. When ctx ends, it stops the
+// program and returns the cause. After [Group], the program's children are stopped too.
+func (r *Relay) Run(ctx context.Context, cmd *exec.Cmd) (int, error) {
 	if code, err := r.start(cmd); code != 0 {
 		return code, err
 	}

@@ -184,7 +184,7 @@ func runWithin(ctx context.Context, relay *process.Relay, cmd *exec.Cmd, timeout
 		ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("%w after %v", ErrTimedOut, timeout))
 		defer cancel()
 	}
-	code, err := relay.RunUntil(ctx, cmd)
+	code, err := relay.Run(ctx, cmd)
 	switch {
 	case errors.Is(err, ErrTimedOut):
 		return ExitTimedOut, err
