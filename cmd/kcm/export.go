@@ -1,16 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
 	"time"
 
-	"github.com/natefinch/atomic"
 	"github.com/urfave/cli/v2"
 	"k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/tools/clientcmd/api/latest"
@@ -75,7 +69,7 @@ func runExport(c *invocation) error {
 		return err
 	}
 	if path := c.String("file"); path != "" && path != "-" {
-		if err := writePrivate(path, data, slices.Concat(t.Files, kubeconfig.Paths(os.Getenv("KUBECONFIG")), kubeconfig.Paths(""))); err != nil {
+		if err := t.SaveExport(path, data); err != nil {
 			return err
 		}
 		say("wrote %s to %s", text.Count(len(names), "context"), path)
@@ -98,24 +92,4 @@ func encodeKubeconfig(config *api.Config) ([]byte, error) {
 		return toYAML(file)
 	}
 	return kubeconfig.Write(config)
-}
-
-// writePrivate replaces a file with one of mode 0600, unless it is in use.
-func writePrivate(path string, data []byte, inUse []string) error {
-	target, err := filepath.Abs(path)
-	if err != nil {
-		return err
-	}
-	if info, err := os.Stat(target); err == nil && !info.Mode().IsRegular() {
-		return os.WriteFile(target, data, 0o600) // a pipe or a device
-	} else if target = kubeconfig.Target(target); err == nil {
-		if slices.ContainsFunc(inUse, func(other string) bool { return kubeconfig.Target(other) == target }) {
-			return hint.With(fmt.Errorf("%s is a kubeconfig in use, and an export would replace all that it holds", path), "choose another file")
-		}
-		// The new file takes the old one's mode.
-		if err := os.Chmod(target, 0o600); err != nil {
-			return err
-		}
-	}
-	return hint.With(atomic.WriteFile(target, bytes.NewReader(data)), "check that the folder exists and that you can write to it")
 }

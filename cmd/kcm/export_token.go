@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"kcm/internal/guard/clearance"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/terminal"
 	"kcm/internal/text"
@@ -68,8 +66,7 @@ func checkShortLived(user *api.AuthInfo) error {
 // admitExport asks the guard, and the user if a context is protected. It returns
 // for each context when its credential must end, or zero.
 func admitExport(c *invocation, t *terminal.Terminal, contexts []merge.Context) ([]time.Time, error) {
-	if t.IsReadOnly() || os.Getenv(clearance.ReadOnlyVariable) != "" {
-		err := errors.New("this terminal is read-only, and a real credential would get round that")
+	if err := t.CheckMayHoldCredential(); err != nil {
 		return nil, hint.With(err, "export from a terminal that is not read-only")
 	}
 	g, err := t.Guard()

@@ -13,6 +13,7 @@ import (
 	_ "kcm/cmd/kcm/internal/early" // serves a cached token before main starts
 	"kcm/internal/aws/ekstoken"
 	"kcm/internal/aws/ekstoken/warm"
+	"kcm/internal/terminal"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
 )
@@ -66,7 +67,7 @@ func printEKSToken(c *invocation) error {
 	if err != nil {
 		return err
 	}
-	if request.NotAfter, err = admitEKSToken(c, request); err != nil {
+	if request.NotAfter, err = terminal.AdmitEKSToken(request, c.IsSet("cluster-id")); err != nil {
 		return err
 	}
 	token, err := withLogin(c.Context, func() (warm.Token, error) { return ekstoken.Get(c.Context, request) })

@@ -11,6 +11,7 @@ import (
 
 	"kcm/internal/aws/ekstoken"
 	"kcm/internal/aws/follow"
+	"kcm/internal/terminal"
 	"kcm/internal/text/hint"
 	"kcm/merge"
 )
@@ -64,7 +65,7 @@ func admitSigner(s follow.Signer) (follow.Signer, time.Time, error) {
 	if os.Getenv("KUBERNETES_EXEC_INFO") != "" {
 		return follow.Signer{Region: s.Region}, time.Time{}, nil
 	}
-	until, err := admitCredential(merge.Context{Provider: "eks", ID: s.ID, Server: s.Server})
+	until, err := terminal.AdmitCredential(merge.Context{Provider: "eks", ID: s.ID, Server: s.Server})
 	if strings.Contains(hint.Of(err), "kcm unlock") {
 		// The guard's own advice is to use a pin, and this caller is in one.
 		err = hint.With(err, `AWS credentials cannot be limited to reads; run "kcm unlock", or use "kcm exec --unlock"`)

@@ -12,6 +12,7 @@ import (
 	"kcm/internal/aws/ekstoken/warm"
 	"kcm/internal/source/rancher"
 	"kcm/internal/source/vault"
+	"kcm/internal/terminal"
 	"kcm/internal/text/hint"
 	"kcm/merge"
 )
@@ -89,7 +90,7 @@ func printCredential(cluster merge.Context, fetch func() (*api.AuthInfo, error))
 		return err
 	}
 	expires := time.Now().Add(credentialLife)
-	if until, err := admitCredential(cluster); err != nil {
+	if until, err := terminal.AdmitCredential(cluster); err != nil {
 		return err
 	} else if !until.IsZero() && until.Before(expires) {
 		expires = until

@@ -1,4 +1,4 @@
-package main
+package terminal
 
 import (
 	"cmp"
@@ -17,17 +17,17 @@ import (
 	"kcm/internal/index"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/settings"
-	"kcm/internal/terminal"
 	"kcm/internal/text/hint"
 	"kcm/merge"
 	"kcm/merge/store"
 )
 
-// admitEKSToken asks the guard about a token, and returns when it must end, or zero.
-func admitEKSToken(c *invocation, r ekstoken.Request) (time.Time, error) {
+// AdmitEKSToken asks the guard about a token, and returns when it must end, or zero.
+// byID says that the request names its cluster by ID.
+func AdmitEKSToken(r ekstoken.Request, byID bool) (time.Time, error) {
 	token := guard.EKSToken{
 		Target: eksentry.Target{Cluster: r.Cluster, Region: r.Region, Account: cmp.Or(eksentry.RoleAccount(r.RoleARN), r.Account)},
-		ByID:   c.IsSet("cluster-id"),
+		ByID:   byID,
 		Signer: eksentry.Access{Profile: r.Profile, SSOSession: r.SSOSession, SSORole: r.SSORole, RoleARN: r.RoleARN}.WithEnvironment(),
 	}
 	return admit(r.Flags(), func(g *guard.Guard, files []string) ([]merge.Context, error) {
@@ -41,11 +41,20 @@ func admitEKSToken(c *invocation, r ekstoken.Request) (time.Time, error) {
 	})
 }
 
-// admitCredential is admitEKSToken for any credential of a synced cluster.
-func admitCredential(cluster merge.Context) (time.Time, error) {
-	return admit(map[string]string{"server": cluster.Server, "id": cluster.ID}, func(g *guard.Guard, _ []string) ([]merge.Context, error) {
+// AdmitCredential is AdmitEKSToken for any credential of a synced cluster.
+func AdmitCredential(cluster merge.Context) (time.Time, error) {
+	flags := map[string]string{"server": cluster.Server, "id": cluster.ID}
+	return admit(flags, func(g *guard.Guard, _ []string) ([]merge.Context, error) {
 		return g.ContextsOf(cluster), nil
 	})
+}
+
+// CheckMayHoldCredential fails in a read-only terminal. The caller adds the remedy.
+func (t *Terminal) CheckMayHoldCredential() error {
+	if t.IsReadOnly() || os.Getenv(clearance.ReadOnlyVariable) != "" {
+		return errors.New("this terminal is read-only, and a real credential would get round that")
+	}
+	return nil
 }
 
 // admit fails unless a real credential may be handed out for the contexts that find
@@ -55,9 +64,8 @@ func admit(flags map[string]string, find func(*guard.Guard, []string) ([]merge.C
 	if clearance.Has(flags) {
 		return never, nil
 	}
-	t := terminal.Open("", nil)
-	if t.IsReadOnly() || os.Getenv(clearance.ReadOnlyVariable) != "" {
-		err := errors.New("this terminal is read-only, and a real credential would get round that")
+	t := Open("", nil)
+	if err := t.CheckMayHoldCredential(); err != nil {
 		return never, hint.With(err, `run "kcm use" without --read-only`)
 	}
 	var basis clearance.Clearance
