@@ -106,7 +106,11 @@ func withoutSecrets(u *api.AuthInfo) *api.AuthInfo {
 	impersonationUnit.copy(out, u)
 	if p := out.AuthProvider; p != nil {
 		maps.DeleteFunc(p.Config, func(key, _ string) bool {
-			return !slices.Contains([]string{"apiserver-id", "client-id", "environment", "extra-scopes", "idp-certificate-authority-data", "idp-issuer-url", "tenant-id"}, key)
+			public := []string{
+				"apiserver-id", "client-id", "environment", "extra-scopes",
+				"idp-certificate-authority-data", "idp-issuer-url", "tenant-id",
+			}
+			return !slices.Contains(public, key)
 		})
 	}
 	if e := out.Exec; e != nil {

@@ -110,7 +110,8 @@ func (im *importer) contextTaken(own string) func(string) bool {
 func (im *importer) dangling(name string) {
 	in := im.from.Contexts[name]
 	if !im.own {
-		im.report(Change{Action: Refused, Context: name, Detail: dangling(im.from, name).Error(), Hint: `export it with "kubectl config view --minify --flatten"`})
+		const remedy = `export it with "kubectl config view --minify --flatten"`
+		im.report(Change{Action: Refused, Context: name, Detail: dangling(im.from, name).Error(), Hint: remedy})
 		return
 	}
 	im.contextNames[name] = name

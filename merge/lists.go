@@ -55,7 +55,12 @@ func encodeUser(u *api.AuthInfo) (*yamledit.Node, error) {
 		return n, err
 	}
 	exec := n.Edit("exec", yamledit.Mapping)
-	for key, unset := range map[string]bool{"args": len(u.Exec.Args) == 0, "env": len(u.Exec.Env) == 0, "provideClusterInfo": !u.Exec.ProvideClusterInfo} {
+	isUnset := map[string]bool{
+		"args":               len(u.Exec.Args) == 0,
+		"env":                len(u.Exec.Env) == 0,
+		"provideClusterInfo": !u.Exec.ProvideClusterInfo,
+	}
+	for key, unset := range isUnset {
 		if unset {
 			exec.Delete(key)
 		}

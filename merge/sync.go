@@ -56,7 +56,10 @@ func (p *Plan) Sync(before []File, batches ...Batch) error {
 
 	// Where two sources found one cluster, the first gives the values.
 	slices.SortStableFunc(work, func(a, b *wanted) int {
-		return cmp.Or(strings.Compare(flag(a.listing.Secondhand), flag(b.listing.Secondhand)), strings.Compare(a.Name, b.Name), strings.Compare(a.ID, b.ID))
+		return cmp.Or(
+			strings.Compare(flag(a.listing.Secondhand), flag(b.listing.Secondhand)),
+			strings.Compare(a.Name, b.Name),
+			strings.Compare(a.ID, b.ID))
 	})
 	done := map[clusterKey]bool{}
 	for _, w := range work {

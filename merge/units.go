@@ -94,7 +94,10 @@ var (
 )
 
 func credentialValues(u *api.AuthInfo) []string {
-	values := []string{string(u.ClientCertificateData), u.ClientCertificate, string(u.ClientKeyData), u.ClientKey, u.Token, u.TokenFile, u.Username, u.Password}
+	values := []string{
+		string(u.ClientCertificateData), u.ClientCertificate, string(u.ClientKeyData), u.ClientKey,
+		u.Token, u.TokenFile, u.Username, u.Password,
+	}
 	if p := u.AuthProvider; p != nil {
 		values = append(values, "auth-provider", p.Name)
 		for _, key := range sortedKeys(p.Config) {

@@ -36,7 +36,8 @@ func rootCommand() *cli.Command {
 	group("Switch", lsCommand(), currentCommand(), useCommand(), nsCommand(), unsetCommand(), envCommand(), execCommand(), shellCommand())
 	group("Guard production", protectCommand(), unlockCommand(), lockCommand(), statusCommand())
 	group("Add clusters", syncCommand(), sourceCommand(), loginCommand(), logoutCommand(), tokenCommand(), tunnelCommand(), importCommand())
-	group("Look after the file", exportCommand(), renameCommand(), aliasCommand(), rmCommand(), historyCommand(), undoCommand(), doctorCommand(), ejectCommand())
+	group("Look after the file", exportCommand(), renameCommand(), aliasCommand(), rmCommand(),
+		historyCommand(), undoCommand(), doctorCommand(), ejectCommand())
 	group("Set up a shell", initCommand(), promptCommand(), completionCommand())
 	group("Learn", helpCommand())
 	addVerboseFlag(root)

@@ -18,7 +18,9 @@ func importCommand() *cli.Command {
 		Description: `A file may be YAML, JSON or base64. Names are kept where they are free, and otherwise
 			get a suffix that is the same each time. Importing a cluster and user again updates
 			their credentials. Any command that an entry makes kubectl run is shown.`,
-		UsageText: "kcm import ~/Downloads/staging.yaml\nkcm import k3s.yaml --name lab --use\nssh node cat /etc/kubernetes/admin.conf | kcm import -",
+		UsageText: "kcm import ~/Downloads/staging.yaml\n" +
+			"kcm import k3s.yaml --name lab --use\n" +
+			"ssh node cat /etc/kubernetes/admin.conf | kcm import -",
 		Flags: changeFlags(
 			&cli.StringFlag{Name: "name", Usage: "give the file's one context this `NAME`"},
 			&cli.BoolFlag{Name: "flatten", Usage: "embed the certificates and keys that the file names by path"},

@@ -18,7 +18,10 @@ func initCommand() *cli.Command {
 		Name: "init", Usage: "print the script for your shell's startup file", ArgsUsage: shellNames(),
 		Description: `With it loaded, each terminal has a context of its own, commands and names complete, and
 			$KCM_PROMPT holds the context for your prompt. It makes no network call.`,
-		UsageText: "eval \"$(kcm init bash --pin)\"\neval \"$(kcm init zsh --auto-sync 12h)\"\nkcm init fish | source\nkcm init powershell | Out-String | Invoke-Expression",
+		UsageText: "eval \"$(kcm init bash --pin)\"\n" +
+			"eval \"$(kcm init zsh --auto-sync 12h)\"\n" +
+			"kcm init fish | source\n" +
+			"kcm init powershell | Out-String | Invoke-Expression",
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "pin", Usage: "pin each new terminal to the current context, so that nothing done elsewhere can move it"},
 			&cli.DurationFlag{Name: "auto-sync", Usage: "run the saved sources in the background if the last sync is older than this `DURATION`"},

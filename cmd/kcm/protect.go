@@ -139,7 +139,8 @@ func ruleOf(c *invocation, t *terminal.Terminal) (settings.Rule, error) {
 	for _, tag := range c.StringSlice("tag") {
 		key, value, _ := strings.Cut(tag, "=")
 		if key == "" || value == "" || rule.Tags[key] != "" {
-			return rule, usage(hint.With(fmt.Errorf("--tag %q cannot be used", tag), "write KEY=VALUE, with each key once; KEY='*' takes any value"))
+			return rule, usage(hint.With(fmt.Errorf("--tag %q cannot be used", tag),
+				"write KEY=VALUE, with each key once; KEY='*' takes any value"))
 		}
 		if rule.Tags == nil {
 			rule.Tags = map[string]settings.Glob{}

@@ -29,7 +29,8 @@ func runUndo(c *invocation) error {
 	if err != nil {
 		return err
 	}
-	result, restored, err := t.Store().Undo(c.Context, store.UndoOptions{Options: changeOptions(c), ToRevision: c.Int("to-revision"), KeepNew: c.Bool("keep-new")})
+	options := store.UndoOptions{Options: changeOptions(c), ToRevision: c.Int("to-revision"), KeepNew: c.Bool("keep-new")}
+	result, restored, err := t.Store().Undo(c.Context, options)
 	if err != nil {
 		return err
 	}

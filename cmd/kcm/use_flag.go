@@ -31,7 +31,8 @@ func planUse(c *invocation, t *terminal.Terminal, p *merge.Plan) error {
 	}
 	switch names := usableContexts(p.Changes()); {
 	case len(names) > 1:
-		return hint.With(fmt.Errorf("--use needs one context, but there are %d: %s", len(names), text.List(names, 3)), `narrow the command, or leave --use out and run "kcm use NAME"`)
+		return hint.With(fmt.Errorf("--use needs one context, but there are %d: %s", len(names), text.List(names, 3)),
+			`narrow the command, or leave --use out and run "kcm use NAME"`)
 	case len(names) == 1 && c.Bool("dry-run") && !t.Pins(false):
 		return p.Use(names[0])
 	}

@@ -48,7 +48,8 @@ func (e *exam) checkCluster(n *entry[api.Cluster]) {
 		{badServer != nil, "has a server that is not a URL", setServer},
 		{c.ProxyURL != "" && (badProxy != nil || !slices.Contains([]string{"http", "https", "socks5"}, proxy.Scheme)),
 			"has a proxy-url that kubectl cannot use", "start it with http://, https:// or socks5://"},
-		{c.CertificateAuthority != "" && len(c.CertificateAuthorityData) > 0, "has both certificate-authority and certificate-authority-data", removeOne},
+		{c.CertificateAuthority != "" && len(c.CertificateAuthorityData) > 0,
+			"has both certificate-authority and certificate-authority-data", removeOne},
 		{c.InsecureSkipTLSVerify && (c.CertificateAuthority != "" || len(c.CertificateAuthorityData) > 0),
 			"has both a certificate authority and insecure-skip-tls-verify", "remove insecure-skip-tls-verify"},
 	})

@@ -25,9 +25,11 @@ func (e *exam) checkPresence() {
 		case slices.Contains(strings.Split(f.Path, string(filepath.Separator)), "~"):
 			e.add(at, MissingFile, "write $HOME in its place", "the file does not exist, because kubectl does not expand ~ in KUBECONFIG")
 		case none:
-			e.add(at, MissingFile, `run "kcm sync eks" or "kcm import FILE" to start one, or "kcm undo" if it was deleted`, "the file does not exist")
+			e.add(at, MissingFile, `run "kcm sync eks" or "kcm import FILE" to start one, or "kcm undo" if it was deleted`,
+				"the file does not exist")
 		default:
-			e.add(at, MissingFile, "correct the path, or take it out of KUBECONFIG", "the file does not exist, and kubectl skips it in silence")
+			e.add(at, MissingFile, "correct the path, or take it out of KUBECONFIG",
+				"the file does not exist, and kubectl skips it in silence")
 		}
 	}
 }
@@ -63,7 +65,8 @@ func (e *exam) checkMode(f *file) {
 // checkSecretFile offers no fix, because other programs may depend on the file.
 func (e *exam) checkSecretFile(user *entry[api.AuthInfo], path string) {
 	if info := loose(path); info != nil {
-		e.add(user.warning(), Permissions, chmodRemedy(path), "other users have access to %s, a secret of %s (mode %04o)", path, user, info.Mode().Perm())
+		e.add(user.warning(), Permissions, chmodRemedy(path),
+			"other users have access to %s, a secret of %s (mode %04o)", path, user, info.Mode().Perm())
 	}
 }
 
@@ -74,11 +77,14 @@ func (e *exam) checkLocks(path string) {
 		switch age := l.Age().Round(time.Second); {
 		case !found:
 		case l.Kcm:
-			e.add(at, Lock, remedy, "a kcm that was killed left the lock %s, which keeps kubectl from changing the file", l.Path).Fixable = true
+			e.add(at, Lock, remedy,
+				"a kcm that was killed left the lock %s, which keeps kubectl from changing the file", l.Path).Fixable = true
 		case l.Age() < kubelock.Patience:
-			e.add(at.warning(), Lock, "if it stays, "+remedy, "another program took the lock %s %s ago, and may still be at work", l.Path, age).Fixable = true
+			e.add(at.warning(), Lock, "if it stays, "+remedy,
+				"another program took the lock %s %s ago, and may still be at work", l.Path, age).Fixable = true
 		default:
-			e.add(at, Lock, remedy, "another program left the lock %s %s ago, which keeps kubectl and kcm from changing the file", l.Path, age).Fixable = true
+			e.add(at, Lock, remedy,
+				"another program left the lock %s %s ago, which keeps kubectl and kcm from changing the file", l.Path, age).Fixable = true
 		}
 	}
 }

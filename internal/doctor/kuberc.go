@@ -100,6 +100,7 @@ func (e *exam) checkKuberc(commands []*command, self string) {
 		}
 	}
 	if !p.allows(self) && !slices.ContainsFunc(commands, func(c *command) bool { return c.name == self }) {
-		e.add(place{path, 0, Warning}, Kuberc, p.remedy(self), `credentialPluginPolicy blocks kcm, so kubectl could not use what "kcm sync eks" writes`)
+		e.add(place{path, 0, Warning}, Kuberc, p.remedy(self),
+			`credentialPluginPolicy blocks kcm, so kubectl could not use what "kcm sync eks" writes`)
 	}
 }

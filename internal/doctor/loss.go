@@ -10,6 +10,7 @@ func (e *exam) checkLosses() {
 		paths = append(paths, f.Path)
 	}
 	for _, loss := range store.New(paths...).Losses() {
-		e.add(place{loss.File, 0, Warning}, Lost, loss.Hint(), "another tool removed %d of the %d contexts that the file had", loss.Lost, loss.Had)
+		e.add(place{loss.File, 0, Warning}, Lost, loss.Hint(),
+			"another tool removed %d of the %d contexts that the file had", loss.Lost, loss.Had)
 	}
 }

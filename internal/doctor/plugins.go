@@ -42,8 +42,10 @@ func (e *exam) checkPlugin(n *entry[api.AuthInfo]) {
 	e.checkRules(n.place, n, []rule{
 		{x.Command == "", "has an exec block without a command", "add the command"},
 		{!known, "has an exec block without an apiVersion that kubectl knows", "set it to " + execV1beta1},
-		{known && !slices.Contains(modes, x.InteractiveMode), "has an exec block without a valid interactiveMode", "set it to Never, IfAvailable or Always"},
-		{slices.ContainsFunc(x.Env, func(v api.ExecEnvVar) bool { return v.Name == "" }), "has an exec variable without a name", "name it or remove it"},
+		{known && !slices.Contains(modes, x.InteractiveMode),
+			"has an exec block without a valid interactiveMode", "set it to Never, IfAvailable or Always"},
+		{slices.ContainsFunc(x.Env, func(v api.ExecEnvVar) bool { return v.Name == "" }),
+			"has an exec variable without a name", "name it or remove it"},
 	})
 }
 

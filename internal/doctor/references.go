@@ -43,7 +43,12 @@ type view struct {
 }
 
 func (e *exam) merge() *view {
-	v := &view{whole: true, clusters: map[string]*entry[api.Cluster]{}, users: map[string]*entry[api.AuthInfo]{}, contexts: map[string]*entry[api.Context]{}}
+	v := &view{
+		whole:    true,
+		clusters: map[string]*entry[api.Cluster]{},
+		users:    map[string]*entry[api.AuthInfo]{},
+		contexts: map[string]*entry[api.Context]{},
+	}
 	for _, f := range e.files {
 		if f.config == nil {
 			v.whole = false
@@ -71,7 +76,9 @@ func collect[T any](e *exam, f *file, kind string, from map[string]*T, into map[
 			e.add(n.warning(), Shadowed, "remove one of the two, unless both files are also used alone",
 				"%s is hidden by a copy in %s, so a change here has no effect", n, first.path)
 		default:
-			e.add(n.warning(), Shadowed, fmt.Sprintf(`take this file out of KUBECONFIG and run "kcm import %s", which gives its entries names of their own`, text.Word(f.Path)),
+			remedy := fmt.Sprintf(`take this file out of KUBECONFIG and run "kcm import %s", which gives its entries names of their own`,
+				text.Word(f.Path))
+			e.add(n.warning(), Shadowed, remedy,
 				"%s is hidden by a different one in %s, which kubectl uses instead", n, first.path)
 		}
 	}
@@ -159,7 +166,8 @@ func (e *exam) checkStale(c *entry[api.Context]) {
 func (e *exam) checkContext(c *entry[api.Context], v *view) {
 	name := text.Word(c.name)
 	if c.name == "" {
-		e.add(c.warning(), Invalid, `give it a name; if that is "null" or "~", put it in quotes`, "a context has no name, so it cannot be chosen")
+		e.add(c.warning(), Invalid, `give it a name; if that is "null" or "~", put it in quotes`,
+			"a context has no name, so it cannot be chosen")
 	}
 	if err := merge.CheckNamespace(c.value.Namespace); err != nil {
 		e.add(c.place, Invalid, fmt.Sprintf(`run "kubectl config set-context %s --namespace NAME"`, name), "%s: %v", c, err)
@@ -171,7 +179,8 @@ func (e *exam) checkContext(c *entry[api.Context], v *view) {
 	cluster, user := v.clusters[c.value.Cluster], v.users[c.value.AuthInfo]
 	switch {
 	case c.value.Cluster == "" && cluster == nil:
-		e.add(c.place, Dangling, fmt.Sprintf(`run "kubectl config set-context %s --cluster NAME", or "kcm rm %[1]s"`, name), "%s names no cluster", c)
+		e.add(c.place, Dangling, fmt.Sprintf(`run "kubectl config set-context %s --cluster NAME", or "kcm rm %[1]s"`, name),
+			"%s names no cluster", c)
 	case cluster == nil && v.whole:
 		e.add(c.place, Dangling, remedy, "%s names cluster %q, which does not exist", c, c.value.Cluster)
 	}

@@ -159,7 +159,11 @@ func (in *inspector) checkText(n *yamledit.Node, label string, binary bool, at p
 // bareType says what YAML 1.1 makes of an unquoted scalar, or "" for a string.
 func bareType(n *yamledit.Node) string {
 	text := n.Text()
-	if !n.Bare() || text == "" || len(text) > 5 && !strings.Contains("+-.0123456789", text[:1]) || strings.ContainsAny(text, " \n") || strings.HasPrefix(text, "--") {
+	if !n.Bare() || text == "" || strings.ContainsAny(text, " \n") || strings.HasPrefix(text, "--") {
+		return ""
+	}
+	// What is longer than "false" can only be a number.
+	if len(text) > len("false") && !strings.Contains("+-.0123456789", text[:1]) {
 		return ""
 	}
 	decoded, err := yaml.YAMLToJSON([]byte(text))

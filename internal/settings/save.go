@@ -86,7 +86,8 @@ func Pause(ctx context.Context, name string, paused bool) error {
 		case err != nil:
 			return err
 		case paused && source.Paused:
-			return hint.With(fmt.Errorf("source %q is already paused", name), `run "kcm source resume %s" to let it sync again`, text.Word(name))
+			return hint.With(fmt.Errorf("source %q is already paused", name),
+				`run "kcm source resume %s" to let it sync again`, text.Word(name))
 		case !paused && !source.Paused:
 			return hint.With(fmt.Errorf("source %q is not paused", name), `run "kcm sync" to sync it`)
 		case !paused && s.Own(name) == nil:

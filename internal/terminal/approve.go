@@ -66,5 +66,6 @@ func (t *Terminal) need(name string) (index.Entry, error) {
 	if err != nil {
 		return index.Entry{}, err
 	}
-	return index.Entry{}, hint.With(text.NoContext(name, names), `under "kcm exec" and "kcm shell" there is only the context that they were started with`)
+	return index.Entry{}, hint.With(text.NoContext(name, names),
+		`under "kcm exec" and "kcm shell" there is only the context that they were started with`)
 }

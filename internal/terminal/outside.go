@@ -76,7 +76,8 @@ func (t *Terminal) noteRenamedRules(changes pin.Variables) {
 		}
 	}
 	if len(names) > 0 {
-		t.news = append(t.news, fmt.Sprintf("other rules match %q than matched %q, which changes %s", t.Pin.Context, was.Context, text.List(names, 5)))
+		t.news = append(t.news, fmt.Sprintf("other rules match %q than matched %q, which changes %s",
+			t.Pin.Context, was.Context, text.List(names, 5)))
 	}
 }
 

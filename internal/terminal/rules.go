@@ -69,7 +69,8 @@ func (t *Terminal) RunOnSwitch(ctx context.Context, c merge.Context, env []strin
 	cmd.Env = append(slices.Clip(env), insideOnSwitch+"=1", "KCM_CONTEXT="+c.Name, "KCM_NAMESPACE="+c.Namespace)
 	cmd.Stdout, cmd.Stderr = output, output
 	if err := cmd.Run(); err != nil {
-		return hint.With(fmt.Errorf("the onSwitch command for %q failed: %w", c.Name, err), "the switch stands; correct the command in your settings")
+		return hint.With(fmt.Errorf("the onSwitch command for %q failed: %w", c.Name, err),
+			"the switch stands; correct the command in your settings")
 	}
 	return nil
 }

@@ -44,7 +44,8 @@ func acquire(ctx context.Context, paths []string) (locks, error) {
 		default:
 			held.release()
 			if hint.Of(err) == "" && ctx.Err() == nil {
-				err = hint.With(fmt.Errorf("cannot lock %s: %w", name, err), "check that %s has free space, and that its files are yours", filepath.Dir(name))
+				err = hint.With(fmt.Errorf("cannot lock %s: %w", name, err),
+					"check that %s has free space, and that its files are yours", filepath.Dir(name))
 			}
 			return nil, err
 		}

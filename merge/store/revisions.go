@@ -193,7 +193,8 @@ func holder(all []*history, number int) (*history, error) {
 	case 1:
 		return all[0], nil
 	}
-	return nil, hint.With(fmt.Errorf("both %s and %s have a revision %d", all[0].Path, all[1].Path, number), "name the file with --kubeconfig")
+	return nil, hint.With(fmt.Errorf("both %s and %s have a revision %d", all[0].Path, all[1].Path, number),
+		"name the file with --kubeconfig")
 }
 
 // Purge deletes every revision of the files, and returns how many there were.

@@ -57,7 +57,8 @@ func stage(old merge.File, pieces ...[]byte) (*staging, error) {
 	case !info.Mode().IsRegular():
 		return nil, hint.With(fmt.Errorf("%s is not a regular file, so kcm cannot change it", old.Path), "name another with --kubeconfig")
 	case info.Mode().Perm()&0o200 == 0:
-		return nil, hint.With(fmt.Errorf("%s is read-only", old.Path), `run "chmod u+w %s", or name another file with --kubeconfig`, text.Word(st.target))
+		return nil, hint.With(fmt.Errorf("%s is read-only", old.Path),
+			`run "chmod u+w %s", or name another file with --kubeconfig`, text.Word(st.target))
 	}
 	if err == nil {
 		// The lock makes one name enough, and what a killed kcm left is replaced.

@@ -93,7 +93,8 @@ func (p Provider) subscriptions(ctx context.Context) ([]*subscription, error) {
 		}
 	}
 	if len(chosen) == 0 {
-		return nil, hint.With(errors.New("the Azure CLI has no current subscription"), `give --subscription, or run "az account set --subscription NAME"`)
+		return nil, hint.With(errors.New("the Azure CLI has no current subscription"),
+			`give --subscription, or run "az account set --subscription NAME"`)
 	}
 	return chosen, nil
 }

@@ -79,7 +79,8 @@ func (p *Provider) Validate() error {
 	case p.AllProfiles && len(p.Profiles) > 0:
 		return errors.New("--all-profiles and --profile cannot be used together")
 	case p.SSOSession != "" && (profiles || roles || p.OrgRole != ""):
-		return errors.New("--sso-session brings its own accounts and roles, so it cannot be used with --profile, --all-profiles, --role-arn, --assume-role-arn or --org-role")
+		return errors.New("--sso-session brings its own accounts and roles, " +
+			"so it cannot be used with --profile, --all-profiles, --role-arn, --assume-role-arn or --org-role")
 	case p.OrgRole != "" && (p.AllProfiles || p.RoleARN != ""):
 		return errors.New("--org-role cannot be used with --all-profiles or --role-arn")
 	case len(p.Accounts) > 0 && p.SSOSession == "" && p.OrgRole == "":
@@ -91,7 +92,8 @@ func (p *Provider) Validate() error {
 	case slices.Contains(p.preferences(), ""):
 		return hint.With(errors.New("--prefer-role has an empty pattern"), "it looks like 'ReadOnly*,Admin*'")
 	case p.OrgRole != "" && !madeOf(p.OrgRole, letters+"+=,.@-_/"):
-		return hint.With(fmt.Errorf("--org-role %q is not a role's name", p.OrgRole), "give the name alone, such as OrganizationAccountAccessRole")
+		return hint.With(fmt.Errorf("--org-role %q is not a role's name", p.OrgRole),
+			"give the name alone, such as OrganizationAccountAccessRole")
 	case slices.Contains(p.Profiles, ""):
 		return errors.New("--profile is empty")
 	}
@@ -127,12 +129,14 @@ func (p *Provider) checkRegions() error {
 	}
 	for _, pattern := range p.ExcludeRegions {
 		if !strings.ContainsAny(pattern, "*?[{") && (pattern == "" || eksentry.CheckRegion(pattern) != nil) {
-			return hint.With(fmt.Errorf("--exclude-region %q is not a region", pattern), "give one such as me-south-1, or a glob such as 'me-*'")
+			return hint.With(fmt.Errorf("--exclude-region %q is not a region", pattern),
+				"give one such as me-south-1, or a glob such as 'me-*'")
 		}
 	}
 	for _, region := range p.Regions {
 		if region == "" || eksentry.CheckRegion(region) != nil {
-			return hint.With(fmt.Errorf("--region %q is not a region", region), "a region looks like eu-west-1; leave --region out to search them all")
+			return hint.With(fmt.Errorf("--region %q is not a region", region),
+				"a region looks like eu-west-1; leave --region out to search them all")
 		}
 		if p.excludes(region) {
 			return fmt.Errorf("--region names %s, and --exclude-region leaves it out", region)

@@ -160,9 +160,11 @@ func (r *run) choose(listed []awsauth.Account, origin string, cameFrom func(know
 	})
 	switch {
 	case len(listed) == 0:
-		return nil, hint.With(errors.New(origin+" lists no account"), "check that this is the right login, and ask its administrator for access")
+		return nil, hint.With(errors.New(origin+" lists no account"),
+			"check that this is the right login, and ask its administrator for access")
 	case len(chosen) == 0:
-		return nil, hint.With(fmt.Errorf("no account of %s matches --account", origin), "the accounts are: %s", text.Safe(text.List(distinct(names), 10)))
+		return nil, hint.With(fmt.Errorf("no account of %s matches --account", origin),
+			"the accounts are: %s", text.Safe(text.List(distinct(names), 10)))
 	}
 	return chosen, nil
 }

@@ -88,7 +88,8 @@ func (r *run) search(ctx context.Context, targets ...target) {
 func (r *run) explain(t target, in region, err error) error {
 	switch {
 	case awsauth.Unrecognised(err):
-		err = hint.With(fmt.Errorf("the region is not enabled for this account: %w", err), "enable %s in the account's settings, or leave it out", in.name)
+		err = hint.With(fmt.Errorf("the region is not enabled for this account: %w", err),
+			"enable %s in the account's settings, or leave it out", in.name)
 	case awsauth.Denied(err) && r.SSOSession+r.OrgRole != "":
 		err = hint.With(err, "allow eks:ListClusters and eks:DescribeCluster there, or narrow the sync with --account, --role or --region")
 	case awsauth.Denied(err):

@@ -31,7 +31,8 @@ type Provider struct {
 // Validate reports patterns that are malformed.
 func (p Provider) Validate() error {
 	if len(p.Globs) == 0 || slices.Contains(p.Globs, "") {
-		return hint.With(errors.New("no file to sync"), `give a file, a folder or a quoted pattern, as in "kcm sync file '~/clusters/*.yaml'"`)
+		return hint.With(errors.New("no file to sync"),
+			`give a file, a folder or a quoted pattern, as in "kcm sync file '~/clusters/*.yaml'"`)
 	}
 	for _, glob := range p.Globs {
 		if _, err := parsePattern(glob); err != nil {
@@ -108,7 +109,8 @@ func list(ctx context.Context, pat pattern, targets []fs.FileInfo) merge.Listing
 		in, err := load(path, info)
 		switch target := slices.ContainsFunc(targets, func(t fs.FileInfo) bool { return os.SameFile(t, info) }); {
 		case target && pat.literal:
-			l.Complete, l.Err = false, hint.With(fmt.Errorf("%s is the kubeconfig that kcm is writing", path), "name another file, or write to another with --kubeconfig")
+			l.Complete, l.Err = false, hint.With(fmt.Errorf("%s is the kubeconfig that kcm is writing", path),
+				"name another file, or write to another with --kubeconfig")
 		case target && err == nil:
 			// It may have been a source before it joined KUBECONFIG, and it is not gone.
 			for context := range in.Parts {

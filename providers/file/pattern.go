@@ -51,7 +51,8 @@ func parsePattern(glob string) (pattern, error) {
 		p.base, p.parts = filepath.Dir(p.base), slices.Insert(p.parts, 0, filepath.Base(rest))
 		// Unlike filepath's, this Match checks the whole pattern.
 		if _, err := path.Match(p.parts[0], ""); err != nil {
-			return pattern{}, hint.With(fmt.Errorf("%q is not a valid pattern", glob), `close each "[", or write "[[]" for the character itself`)
+			return pattern{}, hint.With(fmt.Errorf("%q is not a valid pattern", glob),
+				`close each "[", or write "[[]" for the character itself`)
 		}
 	}
 	if p.parts[len(p.parts)-1] == "**" {

@@ -138,7 +138,8 @@ func list(ctx context.Context, container *rest.Client, login *login, p project, 
 		return l
 	}
 	if l.Complete = len(answer.MissingZones) == 0; !l.Complete {
-		l.Warning = fmt.Sprintf("GKE could not reach %s, so clusters may be missing and nothing is pruned here", strings.Join(answer.MissingZones, ", "))
+		l.Warning = fmt.Sprintf("GKE could not reach %s, so clusters may be missing and nothing is pruned here",
+			strings.Join(answer.MissingZones, ", "))
 	}
 	for _, c := range answer.Clusters {
 		plain := c.in(p.id)

@@ -112,7 +112,8 @@ func fromADC(ctx context.Context) (*login, error) {
 	// The library's calls to the metadata server ignore the context.
 	done := make(chan result, 1)
 	go func() {
-		l, err := readADC(context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Transport: trace.Transport{Next: route.Transport()}, Timeout: loginTimeout}))
+		client := &http.Client{Transport: trace.Transport{Next: route.Transport()}, Timeout: loginTimeout}
+		l, err := readADC(context.WithValue(ctx, oauth2.HTTPClient, client))
 		if err == nil {
 			l.network = route
 		}

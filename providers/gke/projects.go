@@ -69,7 +69,8 @@ func (p Provider) projects(ctx context.Context, login *login) ([]project, error)
 		}
 	}
 	if len(projects) == 0 {
-		return nil, hint.With(errors.New("this login can see no Google Cloud project"), `check the account with "gcloud auth list", or give --project`)
+		return nil, hint.With(errors.New("this login can see no Google Cloud project"),
+			`check the account with "gcloud auth list", or give --project`)
 	}
 	return projects, nil
 }

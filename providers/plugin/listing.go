@@ -89,7 +89,8 @@ func decodeListing(out []byte) (*listing, error) {
 	var doc listing
 	err := json.Unmarshal(out, &doc)
 	if _, broken := errors.AsType[*json.SyntaxError](err); !broken && doc.APIVersion != listingVersion {
-		return nil, hint.With(fmt.Errorf("its apiVersion is %q, and this kcm reads %q", doc.APIVersion, listingVersion), "upgrade kcm, or correct the plugin")
+		return nil, hint.With(fmt.Errorf("its apiVersion is %q, and this kcm reads %q", doc.APIVersion, listingVersion),
+			"upgrade kcm, or correct the plugin")
 	}
 	if err != nil {
 		return nil, errors.New(input.JSONFault(out, err))
@@ -105,7 +106,10 @@ func decodeListing(out []byte) (*listing, error) {
 }
 
 func (p Provider) convert(s scope) (merge.Listing, error) {
-	l := merge.Listing{Provider: p.Name, Scope: cmp.Or(s.Scope, p.defaultScope()), Complete: s.Complete && s.Error == "", Warning: secret.Text(s.Warning)}
+	l := merge.Listing{
+		Provider: p.Name, Scope: cmp.Or(s.Scope, p.defaultScope()),
+		Complete: s.Complete && s.Error == "", Warning: secret.Text(s.Warning),
+	}
 	if s.Error != "" {
 		l.Err = hint.With(errors.New(secret.Text(s.Error)), "%s", secret.Text(s.Hint))
 	}

@@ -65,7 +65,8 @@ func readFile(ctx context.Context, path string) (source, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
-		return src, hint.With(fmt.Errorf("cannot read %s: %w", path, input.Cause(err)), `check the path; for a remote state, run "kcm sync terraform DIR"`)
+		return src, hint.With(fmt.Errorf("cannot read %s: %w", path, input.Cause(err)),
+			`check the path; for a remote state, run "kcm sync terraform DIR"`)
 	case info.IsDir():
 		return src, hint.With(fmt.Errorf("%s is a directory", path), `run "kcm sync terraform %s"`, text.Word(path))
 	case info.Mode().IsRegular() && !strings.HasPrefix(path, "/dev/"):
@@ -94,9 +95,11 @@ func readAll(ctx context.Context, name string, open func() (io.ReadCloser, error
 		return nil, ctx.Err()
 	case err := <-done:
 		if errors.Is(err, input.TooLarge(maxState)) {
-			return nil, hint.With(fmt.Errorf("%s is %w", name, err), `check that this is the state you meant, or use "kcm sync eks", "gke" or "aks"`)
+			return nil, hint.With(fmt.Errorf("%s is %w", name, err),
+				`check that this is the state you meant, or use "kcm sync eks", "gke" or "aks"`)
 		} else if err != nil {
-			return nil, hint.With(fmt.Errorf("cannot read %s: %w", name, input.Cause(err)), "%s", cmp.Or(hint.Of(err), "check its permissions"))
+			return nil, hint.With(fmt.Errorf("cannot read %s: %w", name, input.Cause(err)),
+				"%s", cmp.Or(hint.Of(err), "check its permissions"))
 		}
 		return data, nil
 	}

@@ -64,7 +64,8 @@ func WriteFollowConfig(ownFile, command, like string) (path, profile string, err
 
 	path = filepath.Join(xdg.State(), "aws", credcache.Digest(ownFile, command)[:16]+".config")
 	if err := saveReadOnly(path, out.String()); err != nil {
-		return "", "", hint.With(fmt.Errorf("followAWS cannot write %s: %w", path, err), "check the folder's permissions, and the free space")
+		return "", "", hint.With(fmt.Errorf("followAWS cannot write %s: %w", path, err),
+			"check the folder's permissions, and the free space")
 	}
 	return path, profile, nil
 }

@@ -76,7 +76,8 @@ func (c chain) container() (*source, error) {
 			}
 		}).Retrieve(ctx)
 		if err != nil {
-			err = hint.With(fmt.Errorf("cannot use %s: %w", s.label, Explain(err)), "check the AWS_CONTAINER_ variables, and the role of the task or pod")
+			err = hint.With(fmt.Errorf("cannot use %s: %w", s.label, Explain(err)),
+				"check the AWS_CONTAINER_ variables, and the role of the task or pod")
 		}
 		return keys, err
 	}

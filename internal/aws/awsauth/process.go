@@ -74,7 +74,8 @@ func runProcess(ctx context.Context, label string, words []string) ([]byte, erro
 		return nil, hint.With(fmt.Errorf("%s names a program that was not found", label),
 			`install it, or give its full path; no shell reads the line, so "~", "$HOME" and "NAME=value" need sh -c '...'`)
 	}
-	return nil, hint.With(fmt.Errorf("cannot run %s: %w", label, err), `check that the program is executable, and that a script begins with "#!"`)
+	return nil, hint.With(fmt.Errorf("cannot run %s: %w", label, err),
+		`check that the program is executable, and that a script begins with "#!"`)
 }
 
 // A limitedBuffer fails when it is full, which closes the pipe of a program that never stops.

@@ -119,7 +119,8 @@ func temporary(c *types.Credentials) aws.Credentials {
 func (l *Loader) askCode(ctx context.Context, r role) (string, error) {
 	needed := r.label() + " needs an MFA code"
 	if l.MFA == nil {
-		return "", hint.With(errors.New(needed+", and there is no terminal to ask on"), "run the command once in a terminal; kcm keeps the session")
+		return "", hint.With(errors.New(needed+", and there is no terminal to ask on"),
+			"run the command once in a terminal; kcm keeps the session")
 	}
 	l.asking.Lock()
 	defer l.asking.Unlock()

@@ -114,7 +114,8 @@ func (l *Loader) SessionOf(ctx context.Context, profile string) (*Session, error
 	case 1:
 		return l.Session(ctx, names[0])
 	default:
-		return nil, hint.With(errors.New("there is more than one sso-session"), "choose with --sso-session: %s", text.Safe(text.List(names, 10)))
+		return nil, hint.With(errors.New("there is more than one sso-session"),
+			"choose with --sso-session: %s", text.Safe(text.List(names, 10)))
 	}
 }
 
@@ -217,7 +218,8 @@ func (s *Session) Roles(ctx context.Context, account string) ([]string, error) {
 	}
 	var roles []string
 	err = Pages(func(page *string) (*string, error) {
-		out, err := s.portal.ListAccountRoles(ctx, &sso.ListAccountRolesInput{AccessToken: &token, AccountId: &account, MaxResults: aws.Int32(100), NextToken: page})
+		in := &sso.ListAccountRolesInput{AccessToken: &token, AccountId: &account, MaxResults: aws.Int32(100), NextToken: page}
+		out, err := s.portal.ListAccountRoles(ctx, in)
 		if err != nil {
 			return nil, s.refusal("list the account's roles", err)
 		}
@@ -259,8 +261,10 @@ func (s *Session) source(account, role string) *source {
 			}
 			c := out.RoleCredentials
 			return aws.Credentials{
-				AccessKeyID: aws.ToString(c.AccessKeyId), SecretAccessKey: aws.ToString(c.SecretAccessKey), SessionToken: aws.ToString(c.SessionToken),
-				CanExpire: true, Expires: time.UnixMilli(c.Expiration),
+				AccessKeyID:     aws.ToString(c.AccessKeyId),
+				SecretAccessKey: aws.ToString(c.SecretAccessKey),
+				SessionToken:    aws.ToString(c.SessionToken),
+				CanExpire:       true, Expires: time.UnixMilli(c.Expiration),
 			}, nil
 		},
 	})

@@ -78,7 +78,8 @@ func (s *Session) writeToken(t ssoToken) error {
 		err = xdg.Save(s.tokenFile(), data)
 	}
 	if err != nil {
-		return hint.With(fmt.Errorf("cannot save %s: %w", s.label(), err), "check the permissions of %s, and the free space", filepath.Dir(s.tokenFile()))
+		return hint.With(fmt.Errorf("cannot save %s: %w", s.label(), err),
+			"check the permissions of %s, and the free space", filepath.Dir(s.tokenFile()))
 	}
 	return nil
 }

@@ -86,7 +86,8 @@ func (a Access) Validate() error {
 	if a.ProxyURL != "" {
 		u, err := url.Parse(a.ProxyURL)
 		if err != nil || u.Host == "" || !slices.Contains([]string{"http", "https", "socks5"}, u.Scheme) {
-			return hint.With(fmt.Errorf("--proxy-url %q is not a proxy's address", secret.URL(a.ProxyURL)), "it must begin with http://, https:// or socks5://")
+			return hint.With(fmt.Errorf("--proxy-url %q is not a proxy's address", secret.URL(a.ProxyURL)),
+				"it must begin with http://, https:// or socks5://")
 		}
 	}
 	return CheckRole("--role-arn", a.RoleARN)

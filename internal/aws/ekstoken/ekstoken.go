@@ -54,7 +54,8 @@ type Request struct {
 // Validate reports values that are malformed or contradict each other.
 func (r Request) Validate() error {
 	if arn, err := eksentry.ParseARN(r.Cluster); err == nil {
-		return hint.With(errors.New("a token is made for a cluster's name, not its ARN"), "use --cluster-name %s --region %s", arn.Name, arn.Region)
+		return hint.With(errors.New("a token is made for a cluster's name, not its ARN"),
+			"use --cluster-name %s --region %s", arn.Name, arn.Region)
 	}
 	switch sso := []string{r.SSOSession, r.Account, r.SSORole}; {
 	case r.Cluster == "":
@@ -154,7 +155,8 @@ func sign(ctx context.Context, id *awsauth.Identity, cluster, region string, age
 	if err != nil {
 		return warm.Token{}, fmt.Errorf("cannot sign the token: %w", awsauth.Explain(err))
 	}
-	return warm.Token{Value: "k8s-aws-v1." + base64.RawURLEncoding.EncodeToString([]byte(call.URL)), Expires: expires.UTC().Truncate(time.Second)}, nil
+	value := "k8s-aws-v1." + base64.RawURLEncoding.EncodeToString([]byte(call.URL))
+	return warm.Token{Value: value, Expires: expires.UTC().Truncate(time.Second)}, nil
 }
 
 // backdating signs as if it were earlier by age.

@@ -112,7 +112,8 @@ func Call[T any](ctx context.Context, c *Client, login Login, method, address st
 		failed struct{ Error *struct{} }
 	)
 	if json.Unmarshal(body, &answer) != nil || answer == nil || json.Unmarshal(body, &failed) != nil || failed.Error != nil {
-		return nil, hint.With(fmt.Errorf("the answer from %s is not what its API documents", c.base.Host), "check any proxy or endpoint override")
+		return nil, hint.With(fmt.Errorf("the answer from %s is not what its API documents", c.base.Host),
+			"check any proxy or endpoint override")
 	}
 	return answer, nil
 }

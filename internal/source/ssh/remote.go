@@ -53,7 +53,8 @@ func (t target) read(ctx context.Context, prompts openssh.Prompts) (remoteFile, 
 	case stdout.full:
 		return remoteFile{}, kubeconfig.TooLarge("the file")
 	case ran && exit.ExitCode() != sshFailed:
-		return remoteFile{}, hint.With(fmt.Errorf("reading the file failed (%w): %s", err, said), "check the path, and that the host has sh")
+		return remoteFile{}, hint.With(fmt.Errorf("reading the file failed (%w): %s", err, said),
+			"check the path, and that the host has sh")
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
 		return remoteFile{}, t.Explain(err, stderr.kept.String())
 	}
@@ -74,7 +75,8 @@ func (t target) parse(output, said string) (remoteFile, error) {
 	if strings.HasSuffix(body, "\nkcm-none") {
 		return remoteFile{}, fmt.Errorf("%w at %s", errNoFile, strings.Join(t.paths(), ", "))
 	}
-	return remoteFile{}, hint.With(errors.New("the host did not run kcm's script"), "check that its login gives a shell, with no forced command")
+	return remoteFile{}, hint.With(errors.New("the host did not run kcm's script"),
+		"check that its login gives a shell, with no forced command")
 }
 
 // capped stops a program that prints more than a kubeconfig may hold.

@@ -294,7 +294,8 @@ func (l list[T]) mergeEdits(m *threeWay) map[string]string {
 			if l.of(m.real)[other] == nil {
 				l.of(m.put)[other] = now
 			}
-			m.notes = append(m.notes, fmt.Sprintf("%s %q was changed both in this terminal and in the kubeconfig; this terminal's is kept as %q", l.kind, name, other))
+			m.notes = append(m.notes, fmt.Sprintf("%s %q was changed both in this terminal and in the kubeconfig; this terminal's is kept as %q",
+				l.kind, name, other))
 		}
 	}
 	return keptAs

@@ -22,7 +22,8 @@ func Compile(globs ...string) (Set, error) {
 	for i, g := range globs {
 		var err error
 		if set[i], err = glob.Compile(g); err != nil {
-			return nil, hint.With(fmt.Errorf("%q is not a valid pattern: %w", g, err), `use *, ?, [a-z] or {a,b}, and put \ before any of these that is meant as text`)
+			return nil, hint.With(fmt.Errorf("%q is not a valid pattern: %w", g, err),
+				`use *, ?, [a-z] or {a,b}, and put \ before any of these that is meant as text`)
 		}
 	}
 	return set, nil

@@ -59,7 +59,8 @@ func Markdown(root *cli.Command) string {
 func Man(root *cli.Command, version string) string {
 	var b strings.Builder
 	escape := strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "\n", "\n\\&").Replace
-	fmt.Fprintf(&b, ".TH %s 1 \"\" \"%s %s\"\n.SH NAME\n%[2]s \\- %[4]s\n.SH COMMANDS\n", strings.ToUpper(root.Name), root.Name, version, escape(root.Usage))
+	fmt.Fprintf(&b, ".TH %s 1 \"\" \"%s %s\"\n.SH NAME\n%[2]s \\- %[4]s\n.SH COMMANDS\n",
+		strings.ToUpper(root.Name), root.Name, version, escape(root.Usage))
 	Walk([]*cli.Command{root}, func(path []*cli.Command) {
 		c := path[len(path)-1]
 		fmt.Fprintf(&b, ".SS %s\n", escape(synopsis(path)))
