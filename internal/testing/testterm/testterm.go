@@ -113,3 +113,12 @@ func (s *Silent) Await(text string) {
 	s.t.Helper()
 	Await(s.t, text, func() string { return ansi.Strip(s.Output()) }, func(seen string) bool { return strings.Contains(seen, text) })
 }
+
+// AwaitFile waits until another process has put text in a file, and returns all that it holds.
+func AwaitFile(t testing.TB, path, text string) string {
+	t.Helper()
+	return Await(t, text+" in "+path, func() string {
+		data, _ := os.ReadFile(path)
+		return string(data)
+	}, func(seen string) bool { return strings.Contains(seen, text) })
+}

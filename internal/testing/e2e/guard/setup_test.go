@@ -94,10 +94,7 @@ func (m machine) program(name, script string) string {
 // awaitFile waits until another process has put text in a file.
 func (m machine) awaitFile(name, text string) string {
 	m.t.Helper()
-	return testterm.Await(m.t, text+" in "+name, func() string {
-		data, _ := os.ReadFile(filepath.Join(m.Home, name))
-		return string(data)
-	}, func(seen string) bool { return strings.Contains(seen, text) })
+	return testterm.AwaitFile(m.t, filepath.Join(m.Home, name), text)
 }
 
 // gate returns the port that new pins use, and the process that last served it, or 0.
