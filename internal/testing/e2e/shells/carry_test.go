@@ -82,6 +82,8 @@ func TestARenewedTokenGoesBothWays(t *testing.T) {
 		if m.config().AuthInfos["staging"].Token != "shell" {
 			m.failWithFile("the token of the shell was lost")
 		}
+		s.term.Type("exit\r")
+		s.await(`<dev:default> `)
 	})
 }
 

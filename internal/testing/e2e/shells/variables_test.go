@@ -191,7 +191,8 @@ func TestAReadOnlyShellChangesNoFileAndKeepsItsPin(t *testing.T) {
 			m.failWithFile("the file changed")
 		}
 
-		s = m.open()
+		s.term.Type("exit\r")
+		s.await(`<dev:default> `)
 		s.run("kcm use prod --read-only", 0)
 		s.run("kcm export prod", 1, "--no-secrets")
 	})
