@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api/latest"
 
 	"kcm/internal/kubeconfig"
+	"kcm/internal/terminal"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
 	"kcm/merge"
@@ -52,18 +53,26 @@ func runExport(c *invocation) error {
 	if err != nil {
 		return err
 	}
-	names := namesOf(chosen)
-	out, err := merge.Export(config, names, !c.Bool("no-secrets"))
+	out, err := merge.Export(config, namesOf(chosen), !c.Bool("no-secrets"))
 	if err != nil {
 		return err
 	}
-	if c.Bool("token") {
-		ends, err := embedTokens(c, t, chosen, out)
-		if err != nil {
-			return err
-		}
-		say("this kubeconfig works until %s", ends.Local().Format(time.DateTime+" MST"))
+	if !c.Bool("token") {
+		return writeExport(c, t, out)
 	}
+	ends, err := embedTokens(c, t, chosen, out)
+	if err != nil {
+		return err
+	}
+	if err := writeExport(c, t, out); err != nil {
+		return err
+	}
+	say("this kubeconfig works until %s", ends.Local().Format(time.DateTime+" MST"))
+	return nil
+}
+
+// writeExport writes to the file that -f names, or else to standard output.
+func writeExport(c *invocation, t *terminal.Terminal, out *api.Config) error {
 	data, err := encodeKubeconfig(out)
 	if err != nil {
 		return err
@@ -72,7 +81,7 @@ func runExport(c *invocation) error {
 		if err := t.SaveExport(path, data); err != nil {
 			return err
 		}
-		say("wrote %s to %s", text.Count(len(names), "context"), path)
+		say("wrote %s to %s", text.Count(len(out.Contexts), "context"), path)
 		return nil
 	}
 	return print(string(data))

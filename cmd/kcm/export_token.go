@@ -60,6 +60,11 @@ func checkShortLived(user *api.AuthInfo) error {
 		return hint.With(errors.New("it has no credential plugin to ask for a token"),
 			`make one with "kubectl create token", or export it without --token`)
 	}
+	// The time that these give says when to ask again. The credential outlives it.
+	if kind := kubeconfig.TokenKind(user); kind != "" && kind != "eks" {
+		return hint.With(fmt.Errorf(`"kcm token %s" gives a stored credential, which may last for ever`, kind),
+			`make a token with "kubectl create token"`)
+	}
 	return nil
 }
 

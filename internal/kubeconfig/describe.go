@@ -72,12 +72,18 @@ func Fingerprint(c *api.Cluster) string {
 
 // AsksKcm reports whether a user has no credential but what "kcm token" gives it,
 // perhaps through a wrapper.
-func AsksKcm(user *api.AuthInfo) bool {
+func AsksKcm(user *api.AuthInfo) bool { return TokenKind(user) != "" }
+
+// TokenKind returns the word after "kcm token" in a user that [AsksKcm], or else "".
+func TokenKind(user *api.AuthInfo) string {
 	if user == nil || user.Exec == nil || !strings.HasPrefix(Auth(user), "exec ") {
-		return false
+		return ""
 	}
 	// The program may have any name, but no other has these subcommands.
 	args := user.Exec.Args
 	at := slices.Index(args, "token") + 1
-	return at > 0 && at < len(args) && slices.Contains([]string{"eks", "vault", "rancher"}, args[at])
+	if at > 0 && at < len(args) && slices.Contains([]string{"eks", "vault", "rancher"}, args[at]) {
+		return args[at]
+	}
+	return ""
 }
