@@ -45,7 +45,7 @@ func vaultKind() Kind {
 			caCertOption(&p.CACert),
 		},
 		build: func(_ settings.Source, in Environment) (providers.Provider, error) {
-			p.Command, p.Known = in.Command, in.Known
+			p.Command, p.Known, p.MayBeMistyped = in.Command, in.Known, in.typed
 			return p, nil
 		},
 		resolve: func(Environment) (err error) {

@@ -49,6 +49,7 @@ func One(all *settings.Settings, s settings.Source, saveAs string, in Environmen
 		}
 		sync.unsaved = &saved
 	}
+	in.typed = true
 	job := NewJob(saveAs, s, in)
 	sync.Jobs = []*Job{job}
 	return sync, job.Err

@@ -27,6 +27,9 @@ type Environment struct {
 	MFA func(serial string) (string, error)
 	// AskSSH is nil likewise.
 	AskSSH openssh.Asker
+
+	// typed means that the source comes from the command line, not from the settings.
+	typed bool
 }
 
 // A Job is one source's part in a sync.

@@ -35,6 +35,9 @@ type Provider struct {
 	Command string
 	// Known are the contexts of the kubeconfig that is being synced.
 	Known []merge.Context
+	// MayBeMistyped makes a path that holds nothing a failure, unless some of Known
+	// came from it. Vault has no empty folders, so nothing else tells the two apart.
+	MayBeMistyped bool
 }
 
 // Validate reports options that are malformed.
@@ -116,11 +119,26 @@ func (w *walk) run(ctx context.Context) merge.Listing {
 	w.pending.Wait()
 
 	if len(l.Clusters)+len(l.Skipped) == 0 {
-		l.Warning = "there is no secret at " + w.root
+		if w.MayBeMistyped && !slices.ContainsFunc(w.Known, w.isBelowRoot) {
+			return merge.Listing{Provider: l.Provider, Scope: l.Scope, Err: w.errNoSecret()}
+		}
+		l.Warning = w.errNoSecret().Error()
 	}
 	slices.SortFunc(l.Clusters, func(a, b merge.Cluster) int { return strings.Compare(a.ID, b.ID) })
 	slices.SortFunc(l.Skipped, func(a, b merge.Skip) int { return strings.Compare(a.ID, b.ID) })
 	return *l
+}
+
+func (w *walk) isBelowRoot(c merge.Context) bool {
+	return strings.HasPrefix(c.ID, w.id(w.root)+"/") || strings.HasPrefix(c.ID, w.id(w.root)+"#")
+}
+
+func (w *walk) errNoSecret() error {
+	err := fmt.Errorf("there is no secret at %s", w.root)
+	if below, found := strings.CutPrefix(w.root, w.engine.mount+"data/"); found && w.engine.versioned {
+		return hint.With(err, `leave out "data/", as for "vault kv list": %s`, w.engine.mount+below)
+	}
+	return hint.With(err, `check the path with "vault kv list %s"`, w.engine.mount)
 }
 
 // visit starts on each key of a folder. The client limits how many run at once.

@@ -32,6 +32,9 @@ func TestKubectlGetsItsTokenFromVault(t *testing.T) {
 	u.wants(0, "kubectl get namespaces", "kube-system")
 	u.wants(0, "kcm exec prod.eu.clusters.secret -- kubectl get namespaces", "kube-system")
 
+	// The stored token has no end, whatever the plugin tells kubectl.
+	u.wants(1, "kcm export prod.eu.clusters.secret --token", "may last for ever")
+
 	// A new credential takes effect with no sync, and changes nothing in one.
 	vault.Put("clusters/eu/prod", "kubeconfig", cluster.Kubeconfig(t, "default", cluster.LimitedToken))
 	u.wants(1, "kubectl get namespaces", "forbidden")
@@ -89,6 +92,9 @@ func TestVaultLoginsAndUnusableSecrets(t *testing.T) {
 	good := kubeconfigtest.Single("default", "https://lab.invalid", "fake-token")
 	vault.Put("good/a%20b%23%3F", "kubeconfig", good)
 	u.wants(0, "kcm sync vault secret/good", "added     a b#?.good.secret")
+
+	u.wants(1, "kcm sync vault secret/godo", "no secret at secret/godo", "vault kv list secret/")
+	u.wants(1, "kcm sync vault secret/data/good", `leave out "data/"`)
 
 	// OpenBao's variables win, and a token goes only to the server that it is for.
 	sync := " kcm sync vault secret/good"
