@@ -22,10 +22,12 @@ func rmCommand() *cli.Command {
 			unless another context needs them. "kcm undo" brings them all back. A glob matches
 			only what "kcm ls" shows, which inside "kcm shell" is one context.
 
-			On a terminal, "kcm rm" alone opens the picker, in which Tab marks several.`,
+			On a terminal, "kcm rm" alone opens the picker, in which Tab marks several, and -l
+			lists what it matches and asks first.`,
 		UsageText: "kcm rm old-cluster\nkcm rm 'kind-*' --dry-run\nkcm rm -l stale\nkcm rm api --if-exists",
 		Flags: changeFlags(
 			selectorFlag(),
+			&cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Usage: "do not ask before removing what -l matches"},
 			&cli.BoolFlag{Name: "if-exists", Usage: "succeed even if nothing matches"},
 			&cli.BoolFlag{Name: "exclude", Usage: "also keep saved sources from bringing them back"}),
 		Action: action(runRm),
@@ -86,24 +88,27 @@ func removal(c *invocation, t *terminal.Terminal, chosen selection, shown []merg
 	)
 	switch {
 	case chosen.isEverything():
-		contexts, err = pickToRemove(c, t)
+		contexts, err = pickSeveral(c, t, "remove")
 	case chosen.selector.Empty():
 		return func(p *merge.Plan) error { return removeMatching(p, chosen, namesOf(shown)) }, nil
 	default:
 		contexts, err = chosen.contexts(t)
 	}
-	return func(p *merge.Plan) error { return removeUnchanged(p, contexts) }, err
+	if err != nil {
+		return nil, err
+	}
+	return func(p *merge.Plan) error { return removeUnchanged(p, contexts) }, confirmRemoval(c, t, contexts)
 }
 
-// pickToRemove asks again after the picker, whose filter may have hidden some marks.
-func pickToRemove(c *invocation, t *terminal.Terminal) ([]merge.Context, error) {
-	contexts, err := pickSeveral(c, t, "remove")
-	if err != nil || c.Bool("dry-run") {
-		return contexts, err
+// confirmRemoval shows a person the names and asks. A selector names none of them, and
+// the picker's filter may have hidden some of its marks.
+func confirmRemoval(c *invocation, t *terminal.Terminal, contexts []merge.Context) error {
+	if len(contexts) == 0 || !typedByPerson(c) || c.Bool("yes") || c.Bool("dry-run") {
+		return nil
 	}
 	guard, err := t.Guard()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, picked := range contexts {
 		say("%s%s", picked.Name, labelIf(guard.Protects(picked), " (protected)"))
@@ -112,7 +117,7 @@ func pickToRemove(c *invocation, t *terminal.Terminal) ([]merge.Context, error) 
 	if err == nil && !agreed {
 		err = tui.ErrCancelled
 	}
-	return contexts, err
+	return err
 }
 
 // removeMatching lets a glob match only the names that are shown, and an exact name any.

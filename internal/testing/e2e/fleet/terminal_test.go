@@ -77,6 +77,22 @@ func TestRmAlonePicksSeveralAndAsks(t *testing.T) {
 	}
 }
 
+func TestRmWithASelectorListsAndAsks(t *testing.T) {
+	env, tmux := onTerminal(t)
+	before := env.Read(t, env.Kubeconfig)
+	tmux.Type("kcm rm -l account=payments-dev; echo ended $?", "Enter")
+	if screen := tmux.Await("Remove 4 contexts?"); !strings.Contains(screen, "web.us-east-1.payments-dev.ReadOnly") {
+		t.Errorf("got:\n%s", screen)
+	}
+	tmux.Type("Enter")
+	tmux.Await("ended 130")
+	if env.Read(t, env.Kubeconfig) != before {
+		t.Fatal("the kubeconfig changed")
+	}
+	tmux.Type("clear; kcm rm -l account=payments-dev --yes", "Enter")
+	tmux.Await("4 removed")
+}
+
 func TestAFanOutShowsProgressAndLeavesNoneBehind(t *testing.T) {
 	env, tmux := onTerminal(t)
 	env.Write(t, "wait.sh", `case $KCM_CONTEXT in web*) until [ -e go ]; do sleep 0.1; done;; esac; echo fine`)
