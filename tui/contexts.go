@@ -24,8 +24,9 @@ func newContextPage(p Picker, byCluster bool) *contextPage {
 	for _, c := range inOrder(p) {
 		it := item{
 			name: text.Safe(c.Name), context: c, current: c.Current,
-			protected: p.Protected(*c), favourite: slices.Contains(p.Favourites, c.Name),
+			level: p.levelOf(*c), favourite: slices.Contains(p.Favourites, c.Name),
 		}
+		it.protected = it.level != ""
 		it.foldedName, it.foldedFacts = fold(it.name), fold(searchable(c))
 		for _, alias := range p.Aliases[c.Name] {
 			alias = fold(text.Safe(alias))
@@ -40,6 +41,17 @@ func newContextPage(p Picker, byCluster bool) *contextPage {
 	page.input.insert(p.Query)
 	page.filter()
 	return page
+}
+
+// levelOf returns the label of a protected context, and "" for any other.
+func (p Picker) levelOf(c merge.Context) string {
+	switch {
+	case !p.Protected(c):
+		return ""
+	case p.Level == nil:
+		return protectedLabel
+	}
+	return cmp.Or(text.Safe(p.Level(c)), protectedLabel)
 }
 
 // noun is what a row stands for.

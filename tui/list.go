@@ -16,6 +16,8 @@ type item struct {
 	aliases            []string
 	current, protected bool
 	favourite, marked  bool
+	// level is the label of a protected context.
+	level string
 	// cluster is set on a context that shares its row with others.
 	cluster *cluster
 

@@ -39,6 +39,9 @@ type Picker struct {
 	// Protected says which contexts to label. It may be nil. Asking before a
 	// switch is left to the caller.
 	Protected func(merge.Context) bool
+	// Level returns a word, such as "locked", to label a protected context with in
+	// place of "protected". It may be nil, or return "".
+	Level func(merge.Context) string
 	// Query is the text that the filter starts with.
 	Query string
 	// Namespaces returns what is known of a context's namespaces, and must not

@@ -7,9 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"kcm/internal/index/selector"
-
 	tea "github.com/charmbracelet/bubbletea"
+
+	"kcm/internal/index/selector"
+	"kcm/merge"
 )
 
 // roleFleet returns a picker over three clusters, each through three roles.
@@ -157,6 +158,14 @@ func TestPickingSeveral(t *testing.T) {
 		}
 	}
 	golden(t, "several.txt", open("stale<ctrl+t><ctrl+u>").text(today))
+}
+
+func TestARowNamesItsLevel(t *testing.T) {
+	p := roleFleet()
+	p.Level = func(merge.Context) string { return "locked" }
+	if screen := drive(t, p, 120, 24).text(today); strings.Count(screen, "locked") != 1 || strings.Contains(screen, "protected") {
+		t.Errorf("only the row of production should be labelled, as locked:\n%s", screen)
+	}
 }
 
 func TestTheListUsesTheTerminalsHeight(t *testing.T) {

@@ -70,7 +70,7 @@ func measure(items []item, aliases map[string][]string) measures {
 		it := &items[i]
 		names[i] = it.context.Name
 		m.nameWidth = max(m.nameWidth, width(it.name))
-		m.labelWidth = max(m.labelWidth, len(labelOf(it)))
+		m.labelWidth = max(m.labelWidth, width(labelOf(it)))
 		if it.cluster != nil {
 			m.rolesWidth = max(m.rolesWidth, len(moreRoles(it.cluster.size-1)))
 		}
@@ -104,15 +104,10 @@ func widthOfTags(tags map[string]string) int {
 }
 
 func labelOf(it *item) string {
-	switch stale := selector.Stale(it.context); {
-	case it.protected && stale:
-		return protectedLabel + " " + staleLabel
-	case it.protected:
-		return protectedLabel
-	case stale:
-		return staleLabel
+	if selector.Stale(it.context) {
+		return strings.TrimSpace(it.level + " " + staleLabel)
 	}
-	return ""
+	return it.level
 }
 
 // moreRoles follows the name in a row that holds n other contexts.

@@ -9,6 +9,7 @@ import (
 
 	"kcm/internal/doctor"
 	"kcm/internal/index/selector"
+	"kcm/internal/settings"
 	"kcm/internal/text"
 	"kcm/internal/text/columns"
 )
@@ -204,13 +205,12 @@ func inOrderOfDropping(table []*lsColumn) []*lsColumn {
 	return append(others, informing...)
 }
 
-// protectionLabel names the level, where that does more than ask.
-func protectionLabel(l *listed) string {
-	if l.Access.NeedsUnlock() {
-		return string(l.Access)
+func protectionLabel(l *listed) string { return labelIf(l.Protected, levelLabel(l.Access)) }
+
+// levelLabel names the level of a protected context, where that does more than ask.
+func levelLabel(level settings.Access) string {
+	if level.NeedsUnlock() {
+		return string(level)
 	}
-	if l.Access.NeedsUnlock() {
-		return string(l.Access)
-	}
-	return labelIf(l.Protected, "protected")
+	return "protected"
 }

@@ -41,6 +41,7 @@ func newPicker(t *terminal.Terminal) (tui.Picker, error) {
 	}
 	return tui.Picker{
 		Protected: guard.Protects,
+		Level:     func(c merge.Context) string { return levelLabel(guard.Access(c)) },
 		Namespaces: func(c merge.Context) ([]string, func(context.Context) ([]string, error)) {
 			return namespaces.Cached(c), func(ctx context.Context) ([]string, error) {
 				client, err := connect(t, c.Name, false)
