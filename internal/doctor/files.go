@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/kubeconfig/kubelock"
+	"kcm/internal/settings"
 	"kcm/internal/text"
 )
 
@@ -25,13 +26,20 @@ func (e *exam) checkPresence() {
 		case slices.Contains(strings.Split(f.Path, string(filepath.Separator)), "~"):
 			e.add(at, MissingFile, "write $HOME in its place", "the file does not exist, because kubectl does not expand ~ in KUBECONFIG")
 		case none:
-			e.add(at, MissingFile, `run "kcm sync eks" or "kcm import FILE" to start one, or "kcm undo" if it was deleted`,
-				"the file does not exist")
+			e.add(at, MissingFile, howToStart()+`, or "kcm undo" if it was deleted`, "the file does not exist")
 		default:
 			e.add(at, MissingFile, "correct the path, or take it out of KUBECONFIG",
 				"the file does not exist, and kubectl skips it in silence")
 		}
 	}
+}
+
+// howToStart says how to get a first kubeconfig.
+func howToStart() string {
+	if all, err := settings.Load(); err == nil && len(all.Sources) > 0 {
+		return `run "kcm sync" to fill it from the saved sources`
+	}
+	return `run "kcm sync eks" or "kcm import FILE" to start one`
 }
 
 // loose returns a regular file that others have rights to, or nil.

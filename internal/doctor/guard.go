@@ -5,7 +5,6 @@ import (
 
 	"kcm/internal/guard"
 	"kcm/internal/guard/gate"
-	"kcm/internal/settings"
 	"kcm/merge"
 )
 
@@ -22,10 +21,9 @@ func (r *Report) AddGuard(g *guard.Guard, contexts []merge.Context, whole bool) 
 	add := func(check Check, file, remedy, message string) {
 		r.Findings = append(r.Findings, Finding{Severity: Warning, Check: check, File: file, Message: message, Remedy: remedy})
 	}
-	paths := settings.Paths()
 	for _, coverage := range g.Coverage() {
 		if whole && len(coverage.Contexts) == 0 {
-			add(IdleRule, paths[len(paths)-1], `compare it with "kcm ls -o wide"; case matters, and only synced contexts have tags`,
+			add(IdleRule, coverage.File(), `compare it with "kcm ls -o wide"; case matters, and only synced contexts have tags`,
 				fmt.Sprintf("the protected rule for %s matches no context", coverage.Text))
 		}
 	}

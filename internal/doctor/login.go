@@ -6,6 +6,7 @@ import (
 
 	"kcm/internal/aws/awsauth"
 	"kcm/internal/aws/eksentry"
+	"kcm/internal/settings"
 	"kcm/internal/text"
 )
 
@@ -46,11 +47,37 @@ func (e *exam) checkLogins(v *view) {
 		byCommand[state.Command].users++
 	}
 	for _, l := range lapses {
-		fact := "has expired"
-		if l.Expires.IsZero() {
-			fact = "has not been made, or was ended"
-		}
-		e.add(l.place, Login, fmt.Sprintf(`run "%s"`, l.Command),
-			"the Identity Center login %q %s; it signs for %s", l.Name, fact, text.Count(l.users, "user"))
+		e.addLapse(l.place, l.LoginState, "it signs for "+text.Count(l.users, "user"))
 	}
+	if len(v.users) == 0 {
+		e.checkSourceLogins()
+	}
+}
+
+// checkSourceLogins reports the logins that a first sync of the saved sources will need.
+func (e *exam) checkSourceLogins() {
+	all, err := settings.Load()
+	if err != nil {
+		return // the command reports it
+	}
+	seen := map[string]bool{"": true}
+	for _, name := range all.Sources.Names() {
+		var session string
+		source := all.Sources[name]
+		if source.Paused || source.Options.Get("ssoSession", &session) != nil || seen[session] {
+			continue
+		}
+		seen[session] = true
+		if state := awsauth.SessionLogin(session); state.Expired() {
+			e.addLapse(place{all.FileOf(name), 0, Warning}, state, fmt.Sprintf("source %q needs it", name))
+		}
+	}
+}
+
+func (e *exam) addLapse(at place, state awsauth.LoginState, consequence string) {
+	fact := "has expired"
+	if state.Expires.IsZero() {
+		fact = "has not been made, or was ended"
+	}
+	e.add(at, Login, fmt.Sprintf(`run "%s"`, state.Command), "the Identity Center login %q %s; %s", state.Name, fact, consequence)
 }

@@ -38,11 +38,20 @@ func (g *Guard) Bypasses(contexts []merge.Context, config *api.Config) []Bypass 
 			b.Cause = "a credential from " + program
 		}
 		if eksentry.TargetOf(config.AuthInfos[c.User]).Cluster != "" {
-			b.Remedy = `run "kcm sync eks --adopt --auth kcm", or ` + b.Remedy
+			b.Remedy = fmt.Sprintf(`sync it again with "kcm sync eks %s --auth kcm", or %s`, takeOverFlag(c), b.Remedy)
 		}
 		all = append(all, b)
 	}
 	return all
+}
+
+// takeOverFlag returns the flag that lets a sync replace the credential of c. One that
+// kcm has marked was changed by hand or by "kcm eject", or was synced with --auth aws.
+func takeOverFlag(c merge.Context) string {
+	if c.Provider != "" {
+		return "--force"
+	}
+	return "--adopt"
 }
 
 // A BypassGroup is the contexts that get round the guard in one way.

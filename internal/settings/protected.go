@@ -73,6 +73,23 @@ func (p *Protected) Conditions() ([]Condition, error) {
 	return all, nil
 }
 
+// File returns the settings file that the condition comes from: the first with which
+// the layers have it.
+func (c Condition) File() string {
+	paths := Paths()
+	for i, path := range paths {
+		s, err := LoadFiles(paths[:i+1])
+		if err != nil {
+			continue
+		}
+		conditions, _ := s.Protected.Conditions() // a faulty rule has none
+		if slices.ContainsFunc(conditions, func(other Condition) bool { return other.Text == c.Text }) {
+			return path
+		}
+	}
+	return paths[len(paths)-1]
+}
+
 // Conditions returns the rule's own.
 func (r Rule) Conditions() ([]Condition, error) {
 	parts := map[string]Match{}
@@ -135,15 +152,28 @@ func SaveRule(ctx context.Context, rule Rule) error {
 func RemoveRule(ctx context.Context, rule Rule) error {
 	return editRules(ctx, rule, func(_ *yamledit.Node, same []yamledit.Element) error {
 		if len(same) == 0 {
-			paths := Paths()
-			err := fmt.Errorf("protected.rules in %s has no such rule", paths[len(paths)-1])
-			return hint.With(err, `run "kcm protect" to see the rules, and edit the settings for any other`)
+			return errNotOwn(rule)
 		}
 		for _, place := range same {
 			place.Remove()
 		}
 		return nil
 	})
+}
+
+// errNotOwn says that the last file lacks a rule, and names the file that has it.
+func errNotOwn(rule Rule) error {
+	paths := Paths()
+	own := paths[len(paths)-1]
+	conditions, _ := rule.Conditions() // a faulty rule is in no file
+	for _, condition := range conditions {
+		if file := condition.File(); file != own {
+			err := fmt.Errorf("the rule for %s is in %s, and kcm changes only the last file of KCM_CONFIG", condition.Text, file)
+			return hint.With(err, "edit that file")
+		}
+	}
+	err := fmt.Errorf("protected.rules in %s has no such rule", own)
+	return hint.With(err, `run "kcm protect" to see the rules, and edit the settings for any other`)
 }
 
 // editRules gives change the last file's list of rules, and those in it that have

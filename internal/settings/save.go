@@ -45,12 +45,21 @@ func (s *Settings) Need(name string) (Source, error) {
 	return Source{}, hint.With(err, `run "kcm source ls" to see them`)
 }
 
+// FileOf returns the first file that mentions a saved source.
+func (s *Settings) FileOf(name string) string {
+	if files := s.definedIn[name]; len(files) > 0 {
+		return files[0]
+	}
+	paths := Paths()
+	return paths[len(paths)-1]
+}
+
 // Own fails if a source is defined in a file that kcm does not write. Its keys
 // would show through any source saved under that name.
 func (s *Settings) Own(name string) error {
 	paths := Paths()
-	if files := s.definedIn[name]; len(files) > 0 && files[0] != paths[len(paths)-1] {
-		return hint.With(fmt.Errorf("source %q is defined in %s, and kcm changes only the last file of KCM_CONFIG", name, files[0]),
+	if file := s.FileOf(name); file != paths[len(paths)-1] {
+		return hint.With(fmt.Errorf("source %q is defined in %s, and kcm changes only the last file of KCM_CONFIG", name, file),
 			`edit that file, choose another name, or run "kcm source pause %s"`, text.Word(name))
 	}
 	return nil

@@ -29,6 +29,9 @@ type LoginState struct {
 // Expired reports whether a person has to log in before the login works.
 func (l LoginState) Expired() bool { return !l.Renewable && !time.Now().Before(l.Expires) }
 
+// SessionLogin returns the state of the login of an [sso-session]. It makes no call.
+func SessionLogin(name string) LoginState { return (&Session{Name: name}).state("") }
+
 // LoginOf returns the state of the login behind a kubeconfig's user entry. It is
 // false if the entry does not rest on Identity Center, or if the files do not
 // tell. It makes no call and runs no program.

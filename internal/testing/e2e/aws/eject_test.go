@@ -72,6 +72,12 @@ func TestAfterEjectKubectlIsTheSameUserWithoutKcm(t *testing.T) {
 	if m.Read(t, m.Kubeconfig) != before {
 		t.Error("one undo did not take it back")
 	}
+
+	// The guard's remedy for an ejected entry brings kcm back.
+	m.run("kcm eject --yes", 0)
+	m.run("kcm protect ambient --access read-only", 0, `"kcm sync eks --force --auth kcm"`)
+	m.run("kcm sync eks --force --auth kcm", 0, "1 updated")
+	m.run(whoami+"ambient", 1, "kcm unlock")
 }
 
 func TestEjectSharesProfilesAndNamesWhatItCannotConvert(t *testing.T) {

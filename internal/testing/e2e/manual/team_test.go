@@ -28,10 +28,19 @@ func TestAColleagueFollowsTheTeamPage(t *testing.T) {
 		}
 	}
 	shared := env.Write(t, "platform/kcm.yaml", settings)
+	layers := shared + ":" + filepath.Join(env.Home, ".config", "kcm", "config.yaml")
+
+	// Before the first login, the doctor points the way, and at the right file.
+	advice := env.Must(t, "env", "KCM_CONFIG="+layers, "kcm", "doctor").Stdout
+	for _, want := range []string{`run "kcm sync" to`, `kcm.yaml: the Identity Center login "corp"`, "kcm.yaml: the protected rule"} {
+		if !strings.Contains(advice, want) {
+			t.Errorf("want %q in:\n%s", want, advice)
+		}
+	}
 	env.Must(t, "sh", "-e", "-c", strings.ReplaceAll(transcript, "https://corp.awsapps.com/start", standin.StartURL))
 
 	const prod, staging = "api.platform-prod.Admin", "api.platform-staging.Admin"
-	env.Set("KCM_CONFIG", shared+":"+filepath.Join(env.Home, ".config", "kcm", "config.yaml"))
+	env.Set("KCM_CONFIG", layers)
 	for _, step := range []struct {
 		line string
 		code int
@@ -42,6 +51,7 @@ func TestAColleagueFollowsTheTeamPage(t *testing.T) {
 		{"grep -c 'token: k8s-aws-v1' ci.yaml", 0, "1\n"},
 		{"kcm alias stage " + staging + " && kcm protect stage --access ask >/dev/null && kcm ls -l protected -o name", 0, prod + "\n" + staging + "\n"},
 		{"kcm export " + prod + " --token --yes", 1, ""},
+		{"kcm protect --tag env=prod --remove 2>&1 | grep -c 'is in .*kcm.yaml'", 0, "1\n"},
 		{"cat platform/kcm.yaml", 0, settings},
 		{"mv platform gone; kcm use " + staging + " --yes", 1, ""},
 	} {
