@@ -12,7 +12,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -155,9 +157,36 @@ func (l *Line) Check(mayBeEmpty ...string) error {
 			return l.seeHelp(fmt.Errorf("%s needs a value", dashes(g.name)))
 		case g.hasValue && g.value == "" && !slices.Contains(mayBeEmpty, g.name):
 			return hint.With(fmt.Errorf("%s is empty", dashes(g.name)), "check the variable that its value came from")
+		case g.hasValue:
+			if err := checkValue(f, g); err != nil {
+				return err
+			}
 		}
 	}
 	return l.checkArgs(false)
+}
+
+// checkValue says what a flag takes, where urfave/cli would only say "parse error".
+func checkValue(f cli.Flag, g given) error {
+	var (
+		err  error
+		want string
+	)
+	switch f.(type) {
+	case *cli.DurationFlag:
+		_, err = time.ParseDuration(g.value)
+		want = "a length of time with its unit, such as 30s, 5m or 1h30m"
+	case *cli.IntFlag:
+		_, err = strconv.ParseInt(g.value, 0, strconv.IntSize)
+		want = "a whole number"
+	case *cli.BoolFlag:
+		_, err = strconv.ParseBool(g.value)
+		want = "true or false, or no value"
+	}
+	if err != nil {
+		return hint.With(fmt.Errorf("%s cannot be %q", dashes(g.name), g.value), "give %s", want)
+	}
+	return nil
 }
 
 // checkArgs checks only that the command is known, or else all the rest.
