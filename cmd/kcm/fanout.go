@@ -81,9 +81,9 @@ func describeProgress(p fanout.Progress) string {
 }
 
 // printGroups prints each group under a heading. What the commands wrote to standard
-// error goes there, with a heading of its own unless it shares a terminal with the rest.
+// error goes there, with a heading of its own unless both streams lead to one place.
 func printGroups(groups []fanout.Group) error {
-	together := isTerminal(os.Stdout) && isTerminal(os.Stderr)
+	together := sameDestination(os.Stdout, os.Stderr)
 	for i, g := range groups {
 		isLargest := i == 0
 		if err := print(groupHeading(os.Stdout, g, isLargest) + withLineEnd(g.Stdout)); err != nil {
@@ -95,6 +95,13 @@ func printGroups(groups []fanout.Group) error {
 		fmt.Fprint(os.Stderr, withLineEnd(g.Stderr))
 	}
 	return nil
+}
+
+// sameDestination reports whether two streams share a terminal, a file or a pipe.
+func sameDestination(a, b *os.File) bool {
+	first, errA := a.Stat()
+	second, errB := b.Stat()
+	return isTerminal(a) && isTerminal(b) || errA == nil && errB == nil && os.SameFile(first, second)
 }
 
 // groupHeading is one line, or on a terminal that is too narrow for that, a line for each name.
