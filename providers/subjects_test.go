@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"kcm/internal/source"
 	check "kcm/internal/testing/providertest"
 	"kcm/internal/testing/standin"
 	"kcm/internal/testing/standin/azure"
@@ -189,4 +190,12 @@ func listingPlugin(t *testing.T, env *testenv.Env) subject {
 	})
 	s.faults["a failed scope"] = func() { env.Write(t, "output", fmt.Sprintf(listing, `"error": "denied"`)) }
 	return s
+}
+
+func TestEveryBuiltInProviderIsASubject(t *testing.T) {
+	for _, kind := range source.BuiltIn() {
+		if subjects[kind.Name] == nil {
+			t.Errorf("add %s to subjects, so that the conformance suite tries it", kind.Name)
+		}
+	}
 }

@@ -44,12 +44,12 @@ func (m machine) testTerminals() {
 }
 
 // writer is a child process that tries to create a ConfigMap once the file "go" exists.
-const writer = `rm -f go; (until [ -e go ]; do sleep 0.1; done; kubectl --context prod create configmap %s; echo over) >child 2>&1 &`
+const writer = `rm -f go child; (until [ -e go ]; do sleep 0.1; done; kubectl --context prod create configmap %s; echo over) >child 2>&1 &`
 
 // watch starts a kubectl that must be running by the deadline, and end soon after it.
 func (m machine) watch(term terminal, deadline time.Time) {
 	m.t.Helper()
-	term.works("(kubectl get configmaps --watch; echo over) >watch 2>&1 &")
+	term.works("rm -f watch; (kubectl get configmaps --watch; echo over) >watch 2>&1 &")
 	m.awaitFile("watch", "greeting")
 	m.awaitFile("watch", "over")
 	if late := time.Since(deadline); late < -time.Second {
