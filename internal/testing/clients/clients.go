@@ -105,6 +105,14 @@ if (verb === "read") {
 	return fmt.Sprintf(`exec node "$HOME/client.mjs" %s "$@"`, library)
 }
 
+// TerraformPlugins returns the folder for "tofu init -plugin-dir", as a word for a
+// shell. It holds this provider of HashiCorp's.
+func TerraformPlugins(t testing.TB, provider string) string {
+	t.Helper()
+	installed(t, "tofu", "plugins/registry.terraform.io/hashicorp/"+provider)
+	return installed(t, "tofu", "plugins")
+}
+
 // terraform runs HashiCorp's kubernetes provider under OpenTofu.
 func terraform(t testing.TB, env *testenv.Env) string {
 	const head = `terraform {
@@ -127,5 +135,5 @@ output "value" { value = data.kubernetes_config_map_v1.it.data.value }
 cp "$HOME/terraform/$1.tf" .
 tofu init -no-color -plugin-dir=%s >/dev/null
 tofu apply -no-color -auto-approve -var "name=$2" >/dev/null
-if [ "$1" = read ]; then tofu output -raw value; fi`, installed(t, "tofu", "plugins"))
+if [ "$1" = read ]; then tofu output -raw value; fi`, TerraformPlugins(t, "kubernetes"))
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"kcm/internal/testing/clients"
 	"kcm/internal/testing/standin"
 	"kcm/internal/testing/testenv"
 )
@@ -79,6 +80,31 @@ func TestTheAWSToolsFollowTheContext(t *testing.T) {
 	}
 	m.prints("eval \"$(kcm env "+bySSO+")\"\nsdk-whoami", "_Admin_")
 	m.prints("kcm use "+byProfile+"\naws sts get-caller-identity\n"+whoAmI+" --profile mine", "Account: ", "user/mine")
+}
+
+func TestTerraformsAWSProviderFollowsTheContext(t *testing.T) {
+	plugins := clients.TerraformPlugins(t, "aws")
+	m := following(t)
+	m.Write(t, "main.tf", `terraform {
+  required_providers {
+    aws = { source = "registry.terraform.io/hashicorp/aws" }
+  }
+}
+data "aws_caller_identity" "me" {}
+data "aws_eks_clusters" "all" {}
+output "identity" { value = data.aws_caller_identity.me.arn }
+output "clusters" { value = join(",", data.aws_eks_clusters.all.names) }
+`)
+	m.inShell("tofu init -plugin-dir=" + plugins)
+	// A cluster is listed only in the right account and region.
+	for context, want := range map[string][]string{
+		bySSO:     {other + ":assumed-role/AWSReservedSSO_Admin_", `"far"`},
+		byRole:    {other + ":assumed-role/deployer/", `"far"`},
+		byProfile: {other + ":assumed-role/AWSReservedSSO_Viewer_", `"far"`},
+		byShell:   {standin.DefaultKey.ARN, `"near"`},
+	} {
+		m.prints("kcm use "+context+"\ntofu plan -no-color", want...)
+	}
 }
 
 func TestFollowingLeavesNoKeysAndEndsWithThePin(t *testing.T) {
