@@ -3,7 +3,7 @@ module kcm
 go 1.26.0
 
 // The account and organizations clients are held back. Their newest versions build a
-// "schemas" package at start-up, which makes a warm "kcm token" 24% slower (0.8 ms of CPU).
+// "schemas" package at start-up, which slows a warm "kcm token"; docs/benchmarks.md has the figure.
 // Before upgrading one, compare GODEBUG=inittrace=1 and run "task bench".
 require (
 	github.com/agnivade/levenshtein v1.2.2

@@ -56,6 +56,7 @@ func (b *bench) syncing() {
 	row(load{fleet: standin.Fleet{Accounts: 1, Clusters: 50}, latency: latency}, 5)
 	row(load{fleet: standin.Fleet{Accounts: 1, Clusters: 200}}, 5)
 	row(load{fleet: standin.Fleet{Accounts: 1, Clusters: 2000}}, 5)
+	row(load{fleet: standin.Fleet{Accounts: 1, Clusters: 20000}}, 1)
 	row(load{fleet: standin.Fleet{Accounts: 40, Clusters: 150}, latency: latency}, 5)
 	large := standin.Fleet{Accounts: 400, Clusters: 1500}
 	row(load{fleet: large, latency: latency}, 3)
