@@ -3,16 +3,13 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/cluster/podenv"
 	"kcm/internal/doctor"
-	"kcm/internal/guard/clearance"
 	"kcm/internal/terminal"
-	"kcm/internal/terminal/pin"
 	"kcm/internal/text/hint"
 )
 
@@ -26,17 +23,10 @@ var (
 
 const leaveConfinement = `this runs under "kcm shell" or "kcm exec" with --read-only; ask the person who started that`
 
-// isConfined looks in three places, so that setting one variable lifts nothing.
-func isConfined() bool {
-	confined := os.Getenv(clearance.ReadOnlyVariable) == clearance.Confined ||
-		pin.Inherited().IsConfined() || terminal.Open("", nil).Pin.IsConfined()
-	return confined && !clearance.ForGate()
-}
-
 // checkConfinement refuses a command that could hand out a credential or more access.
 // file is the value of --kubeconfig.
 func checkConfinement(command, file string) error {
-	if slices.Contains(harmlessCommands, command) || !isConfined() {
+	if slices.Contains(harmlessCommands, command) || !terminal.IsConfined() {
 		return nil
 	}
 	if !slices.Contains(confinedCommands, command) {

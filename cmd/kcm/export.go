@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/tools/clientcmd/api/latest"
 
+	"kcm/internal/cluster/kubeapi"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/terminal"
 	"kcm/internal/text"
@@ -60,7 +61,10 @@ func runExport(c *invocation) error {
 	if !c.Bool("token") {
 		return writeExport(c, t, out)
 	}
-	ends, err := embedTokens(c, t, chosen, out)
+	mayAsk := func(config *api.Config, name string) (*kubeapi.Client, error) {
+		return dial(config, name, interactive())
+	}
+	ends, err := t.EmbedTokens(c.Context, out, chosen, consent(c.Context, c), mayAsk)
 	if err != nil {
 		return err
 	}

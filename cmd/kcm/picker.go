@@ -61,7 +61,7 @@ func addNames(c *invocation, t *terminal.Terminal, picker *tui.Picker) error {
 		return err
 	}
 	picker.Aliases, picker.Favourites = all.Aliases.ByContext(), all.Favourites
-	if isConfined() {
+	if terminal.IsConfined() {
 		return nil
 	}
 	picker.SetFavourite = func(name string, favourite bool) error {

@@ -63,7 +63,7 @@ func prepare(c *invocation, t *terminal.Terminal, names, command []string) ([]pr
 	if err != nil {
 		return nil, err
 	}
-	if options.ReadOnly && !isConfined() {
+	if options.ReadOnly && !terminal.IsConfined() {
 		warnOfStartupFiles()
 	}
 	runs := make([]privateRun, len(approved))

@@ -16,7 +16,6 @@ import (
 	"kcm/internal/cluster/tunnel"
 	"kcm/internal/guard/unlock"
 	"kcm/internal/index/selector"
-	"kcm/internal/kubeconfig"
 	"kcm/internal/settings"
 	"kcm/internal/terminal"
 	"kcm/merge"
@@ -84,17 +83,9 @@ type unlockStatus struct {
 
 const fullAccess settings.Access = "full"
 
-// accessOf describes a standing in c. Outside a pin, a level holds only by refusing
-// "kcm token", which stops reads too.
 func accessOf(s terminal.Standing, c merge.Context, config *api.Config) accessStatus {
-	access := s.Access()
-	if access != "" && !s.Pinned {
-		access = fullAccess
-		if kubeconfig.AsksKcm(config.AuthInfos[c.User]) {
-			access = settings.Locked
-		}
-	}
-	return accessStatus{s.Pinned, s.Level, cmp.Or(access, fullAccess), s.HideSecrets, s.Unlocked, s.Limit}
+	access := cmp.Or(s.Enforced(config.AuthInfos[c.User]), fullAccess)
+	return accessStatus{s.Pinned, s.Level, access, s.HideSecrets, s.Unlocked, s.Limit}
 }
 
 func runStatus(c *invocation) error {

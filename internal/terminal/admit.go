@@ -17,6 +17,7 @@ import (
 	"kcm/internal/index"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/settings"
+	"kcm/internal/terminal/pin"
 	"kcm/internal/text/hint"
 	"kcm/merge"
 	"kcm/merge/store"
@@ -47,6 +48,14 @@ func AdmitCredential(cluster merge.Context) (time.Time, error) {
 	return admit(flags, func(g *guard.Guard, _ []string) ([]merge.Context, error) {
 		return g.ContextsOf(cluster), nil
 	})
+}
+
+// IsConfined reports whether this process runs under "kcm exec" or "kcm shell" with
+// --read-only. It looks in three places, so that setting one variable lifts nothing.
+func IsConfined() bool {
+	confined := os.Getenv(clearance.ReadOnlyVariable) == clearance.Confined ||
+		pin.Inherited().IsConfined() || Open("", nil).Pin.IsConfined()
+	return confined && !clearance.ForGate()
 }
 
 // CheckMayHoldCredential fails in a read-only terminal. The caller adds the remedy.

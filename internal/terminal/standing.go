@@ -7,8 +7,11 @@ import (
 	"os"
 	"time"
 
+	"k8s.io/client-go/tools/clientcmd/api"
+
 	"kcm/internal/guard"
 	"kcm/internal/guard/unlock"
+	"kcm/internal/kubeconfig"
 	"kcm/internal/settings"
 	"kcm/internal/terminal/pin"
 	"kcm/internal/terminal/shell"
@@ -69,6 +72,18 @@ func (s Standing) Access() settings.Access {
 		access = access.Stricter(settings.ReadOnly)
 	}
 	return access
+}
+
+// Enforced is [Standing.Access] as a client of this user meets it. Outside a pin, a
+// level holds only by refusing "kcm token", which stops reads too.
+func (s Standing) Enforced(user *api.AuthInfo) settings.Access {
+	switch access := s.Access(); {
+	case access == "" || s.Pinned:
+		return access
+	case kubeconfig.AsksKcm(user):
+		return settings.Locked
+	}
+	return ""
 }
 
 // Label returns a few words for a prompt: "read-only", "locked", "unlocked 14m",

@@ -1,4 +1,4 @@
-package main
+package terminal
 
 import (
 	"context"
@@ -10,8 +10,8 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd/api"
 
+	"kcm/internal/cluster/kubeapi"
 	"kcm/internal/kubeconfig"
-	"kcm/internal/terminal"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
 	"kcm/merge"
@@ -20,22 +20,25 @@ import (
 // loginLimit is how long a credential plugin may take. A person may have to log in.
 const loginLimit = 5 * time.Minute
 
-// embedTokens puts in each user of an export the short-lived credential that its
+// A Dialer connects to a context, and decides whether its plugin may ask the user.
+type Dialer func(config *api.Config, context string) (*kubeapi.Client, error)
+
+// EmbedTokens puts in each user of an export the short-lived credential that its
 // plugin gives now. It returns when the first of them ends.
-func embedTokens(c *invocation, t *terminal.Terminal, contexts []merge.Context, out *api.Config) (time.Time, error) {
+func (t *Terminal) EmbedTokens(ctx context.Context, out *api.Config, contexts []merge.Context, consent Consent, dial Dialer) (time.Time, error) {
 	for _, each := range contexts {
 		if err := checkShortLived(out.AuthInfos[each.User]); err != nil {
 			return time.Time{}, fmt.Errorf("context %q: %w", each.Name, err)
 		}
 	}
-	limits, err := admitExport(c, t, contexts)
+	limits, err := t.admitExport(contexts, consent)
 	if err != nil {
 		return time.Time{}, err
 	}
 	var ends []time.Time
 	users := map[string]*api.AuthInfo{}
 	for i, each := range contexts {
-		user, expires, err := shortLivedUser(c.Context, out, each.Name, limits[i])
+		user, expires, err := shortLivedUser(ctx, dial, out, each.Name, limits[i])
 		if err != nil {
 			return time.Time{}, fmt.Errorf("context %q: %w", each.Name, err)
 		}
@@ -70,7 +73,7 @@ func checkShortLived(user *api.AuthInfo) error {
 
 // admitExport asks the guard, and the user if a context is protected. It returns
 // for each context when its credential must end, or zero.
-func admitExport(c *invocation, t *terminal.Terminal, contexts []merge.Context) ([]time.Time, error) {
+func (t *Terminal) admitExport(contexts []merge.Context, consent Consent) ([]time.Time, error) {
 	if err := t.CheckMayHoldCredential(); err != nil {
 		return nil, hint.With(err, "export from a terminal that is not read-only")
 	}
@@ -95,13 +98,13 @@ func admitExport(c *invocation, t *terminal.Terminal, contexts []merge.Context) 
 	if len(protected) == 0 {
 		return limits, nil
 	}
-	return limits, consent(c.Context, c)(protected)
+	return limits, consent(protected)
 }
 
 // shortLivedUser runs a context's plugin, and returns its user with the answer in
 // the plugin's place. Unless limit is zero, the answer must end by then.
-func shortLivedUser(ctx context.Context, config *api.Config, name string, limit time.Time) (*api.AuthInfo, time.Time, error) {
-	client, err := dial(config, name, interactive())
+func shortLivedUser(ctx context.Context, dial Dialer, config *api.Config, name string, limit time.Time) (*api.AuthInfo, time.Time, error) {
+	client, err := dial(config, name)
 	if err != nil {
 		return nil, time.Time{}, err
 	}
