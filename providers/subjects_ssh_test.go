@@ -17,9 +17,7 @@ import (
 func init() { subjects["ssh"] = sshSubject }
 
 func sshSubject(t *testing.T, env *testenv.Env) subject {
-	if testing.Short() {
-		t.Skip("it logs in many times")
-	}
+	testenv.Slow(t, "logs in many times")
 	for _, program := range testsshd.Programs {
 		testenv.Need(t, program)
 	}

@@ -32,7 +32,11 @@ contexts: [{name: lab, context: {cluster: lab}}]
 		log.Fatal(err)
 	}
 
-	if err := os.WriteFile(path, []byte("kind: Config\n"), 0o600); err != nil {
+	other := []byte(`
+clusters: [{name: kind, cluster: {server: "https://127.0.0.1:6443"}}]
+contexts: [{name: kind, context: {cluster: kind}}]
+`)
+	if err := os.WriteFile(path, other, 0o600); err != nil {
 		log.Fatal(err)
 	}
 	if _, _, err := s.Undo(ctx, store.UndoOptions{}); err != nil {
@@ -48,6 +52,6 @@ contexts: [{name: lab, context: {cluster: lab}}]
 	}
 	// Output:
 	// 1: empty or missing (as kcm found it)
-	// 3: removed lab (changed outside kcm)
+	// 3: added kind; removed lab (changed outside kcm)
 	// 4: added lab (import lab.yaml)
 }

@@ -12,6 +12,7 @@ import (
 
 	"kcm/internal/kubeconfig"
 	"kcm/internal/testing/kubeconfigtest"
+	"kcm/internal/testing/testenv"
 	"kcm/merge"
 	"kcm/merge/store"
 )
@@ -119,6 +120,7 @@ func (s *session) content(r store.Revision) string {
 }
 
 func TestEveryStateWithinTheLimitCanBeBroughtBack(t *testing.T) {
+	testenv.Slow(t, "makes hundreds of revisions")
 	rapid.Check(t, func(t *rapid.T) {
 		s := &session{fixture: newFixture(t, single("x"))}
 		s.HistoryLimit = rapid.SampledFrom([]int{2, 50}).Draw(t, "limit")

@@ -13,6 +13,7 @@ import (
 
 	"kcm/internal/kubeconfig"
 	"kcm/internal/kubeconfig/kubelock"
+	"kcm/internal/testing/testenv"
 	"kcm/internal/text/hint"
 	"kcm/merge"
 	"kcm/merge/store"
@@ -94,6 +95,7 @@ func TestAWriterThatNeverFinishesStopsEveryChange(t *testing.T) {
 }
 
 func TestAFileThatWasEmptiedOnPurposeCanBeChanged(t *testing.T) {
+	testenv.Slow(t, "waits for the file to be still")
 	f := newFixture(t, single("a"))
 	f.add("b")
 	must(t, os.Truncate(f.path, 0))
@@ -104,6 +106,7 @@ func TestAFileThatWasEmptiedOnPurposeCanBeChanged(t *testing.T) {
 
 // The writer comes at a different moment of each change, so some meet the rename.
 func TestAWriterIsNeverLeftWithAFileThatHasNoName(t *testing.T) {
+	testenv.Slow(t, "races a hundred writes")
 	f := newFixture(t, single("a"))
 	start := time.Now()
 	f.add("b")

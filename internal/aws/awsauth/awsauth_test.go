@@ -189,6 +189,7 @@ func TestOnlyTheAmbientLoginFallsThroughToTheMachine(t *testing.T) {
 }
 
 func TestASilentMetadataServiceIsGivenUpOn(t *testing.T) {
+	testenv.Slow(t, "waits for a time limit")
 	env := setUp(t, "")
 	silent := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
 	defer silent.Close()

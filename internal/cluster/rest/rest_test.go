@@ -12,6 +12,7 @@ import (
 
 	"kcm/internal/cluster/rest"
 	check "kcm/internal/testing/providertest"
+	"kcm/internal/testing/testenv"
 )
 
 func call(ctx context.Context, t *testing.T, serve http.HandlerFunc) error {
@@ -49,6 +50,7 @@ func TestAnEchoedTokenStaysOutOfTheError(t *testing.T) {
 }
 
 func TestRetryAfter(t *testing.T) {
+	testenv.Slow(t, "waits as a server asks")
 	throttle := func(seconds string) http.HandlerFunc {
 		var calls atomic.Int32
 		return func(w http.ResponseWriter, _ *http.Request) {

@@ -30,9 +30,7 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("it starts an API server")
-	}
+	testenv.Slow(t, "starts an API server")
 	env := testenv.New(t)
 	env.Apply(t)
 	r := &rig{cluster: testcluster.Start(t, env, testcluster.Options{})}

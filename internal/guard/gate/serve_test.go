@@ -13,6 +13,7 @@ import (
 )
 
 func TestTheGateStaysWhileItIsUsedAndLeavesWhenIdle(t *testing.T) {
+	testenv.Slow(t, "waits for the gate to be idle")
 	testenv.New(t).Apply(t)
 	id, err := LoadIdentity(t.Context())
 	if err != nil {

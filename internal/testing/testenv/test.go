@@ -107,13 +107,19 @@ func (e *Env) Must(t testing.TB, name string, args ...string) Result {
 	return r
 }
 
+// Slow skips a test under -short. why follows the words "a test that".
+func Slow(t testing.TB, why string) {
+	t.Helper()
+	if testing.Testing() && testing.Short() {
+		t.Skip("-short leaves out a test that " + why)
+	}
+}
+
 // Need returns the path of a program. Without it the test is skipped, or fails
 // if $CI is set, so that no run there passes by leaving tests out. Under -short it is always skipped.
 func Need(t testing.TB, program string) string {
 	t.Helper()
-	if testing.Testing() && testing.Short() {
-		t.Skipf("-short leaves out a test that drives %s", program)
-	}
+	Slow(t, "drives "+program)
 	path, err := exec.LookPath(program)
 	if err != nil {
 		Missing(t, program)

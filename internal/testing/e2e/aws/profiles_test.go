@@ -55,9 +55,7 @@ func agreedSigner(t *testing.T, build func(*setUp)) string {
 
 func needCLI(t *testing.T) {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("the AWS CLI is slow to start")
-	}
+	testenv.Slow(t, "starts the AWS CLI many times")
 	testenv.Need(t, "aws")
 }
 

@@ -35,6 +35,7 @@ type machine struct {
 
 func newMachine(t *testing.T) machine {
 	t.Helper()
+	testenv.Slow(t, "runs kcm end to end")
 	testenv.Kcm(t)
 	return machine{testenv.New(t), t}
 }

@@ -109,6 +109,7 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 }
 
 func TestTheDemoRunsAndTheStandInIsNotInKcm(t *testing.T) {
+	testenv.Slow(t, "builds the demo")
 	goTool := func(args ...string) testenv.Result {
 		cmd := exec.Command("go", args...)
 		cmd.Dir = testenv.Root()

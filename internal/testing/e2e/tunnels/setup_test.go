@@ -33,9 +33,7 @@ type site struct {
 }
 
 func newSite(t *testing.T) *site {
-	if testing.Short() {
-		t.Skip("it starts a cluster")
-	}
+	testenv.Slow(t, "starts a cluster")
 	for _, program := range append(testsshd.Programs, "kubectl") {
 		testenv.Need(t, program)
 	}

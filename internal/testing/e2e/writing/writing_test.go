@@ -28,6 +28,7 @@ func machine(t *testing.T) (env *testenv.Env, original string) {
 }
 
 func TestFortyProcessesAtOnceAllLand(t *testing.T) {
+	testenv.Slow(t, "runs kcm many times")
 	env, _ := machine(t)
 	var all sync.WaitGroup
 	for i := range 40 {
@@ -62,6 +63,7 @@ func awaitLock(path string, ended <-chan struct{}) {
 }
 
 func TestASignalLeavesTheOldFileOrTheNew(t *testing.T) {
+	testenv.Slow(t, "runs kcm many times")
 	env, old := machine(t)
 	env.Write(t, "new.yaml", kubeconfigtest.Single("new", "https://new.invalid", "fake-new"))
 	start := time.Now()
