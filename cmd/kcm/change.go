@@ -40,6 +40,7 @@ func written(c *invocation, t *terminal.Terminal, result store.Result) {
 	if len(result.Writes) > 0 && !c.Bool("dry-run") {
 		warn(followRenames(context.WithoutCancel(c.Context), t, result))
 		warn(t.Changed(context.WithoutCancel(c.Context), result.Changes))
+		t.RememberProtected()
 		sayNews(t)
 	}
 }

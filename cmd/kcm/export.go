@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api/latest"
 
 	"kcm/internal/cluster/kubeapi"
+	"kcm/internal/guard/gate"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/terminal"
 	"kcm/internal/text"
@@ -56,6 +57,9 @@ func runExport(c *invocation) error {
 	}
 	out, err := merge.Export(config, namesOf(chosen), !c.Bool("no-secrets"))
 	if err != nil {
+		return err
+	}
+	if err := gate.CheckAbsent(api.NewConfig(), out); err != nil {
 		return err
 	}
 	if !c.Bool("token") {

@@ -35,7 +35,7 @@ func protectCommand() *cli.Command {
 			selectorFlag(),
 			&cli.StringFlag{Name: "access", Usage: "`ask|read-only|locked` the level; by default that of protected.access"},
 			&cli.BoolFlag{Name: "remove", Usage: "take the rule away"},
-			&cli.StringFlag{Name: "forget", Usage: "stop protecting the cluster of this `CONTEXT` for the names that it once had"},
+			&cli.StringFlag{Name: "forget", Usage: "stop protecting the cluster of this `CONTEXT` for the names and tags that it once had"},
 			&cli.BoolFlag{Name: "dry-run", Usage: "show what the rule would cover, and write nothing"},
 			outputFlag("json"),
 		},
@@ -67,7 +67,7 @@ type protectedContext struct {
 func runProtect(c *invocation) error {
 	t := c.openForReading()
 	if c.IsSet("forget") {
-		return forgetNames(c, t)
+		return forgetCluster(c, t)
 	}
 	rule, err := ruleOf(c, t)
 	if err != nil {
@@ -151,19 +151,21 @@ func ruleOf(c *invocation, t *terminal.Terminal) (settings.Rule, error) {
 	return rule, nil
 }
 
-func forgetNames(c *invocation, t *terminal.Terminal) error {
+func forgetCluster(c *invocation, t *terminal.Terminal) error {
 	if c.Args().Present() || c.Bool("dry-run") || c.Bool("remove") {
 		return usage(errors.New("--forget takes a context, and nothing else"))
-	}
-	chosen, err := selectContexts(c, t, []string{c.String("forget")})
-	if err != nil {
-		return err
 	}
 	g, err := t.Guard()
 	if err != nil {
 		return err
 	}
-	for _, each := range chosen {
+	name := c.String("forget")
+	removed := slices.DeleteFunc(slices.Clone(g.Remembered()), func(each merge.Context) bool { return each.Name != name })
+	chosen, err := selectContexts(c, t, []string{name})
+	if err != nil && len(removed) == 0 {
+		return err
+	}
+	for _, each := range slices.Concat(chosen, removed) {
 		if err := g.Forget(each); err != nil {
 			return err
 		}

@@ -32,7 +32,7 @@ func (r *Report) AddGuard(g *guard.Guard, contexts []merge.Context, whole bool) 
 	}
 	for _, c := range contexts {
 		if gate.IsAddress(c.Server) {
-			add(GateCopy, c.File, `remove it with "kcm rm"; "kcm export" gives the real entry`,
+			add(GateCopy, c.File, `if the pin was copied over this file, run "kcm undo"; otherwise remove the context with "kcm rm"`,
 				fmt.Sprintf("context %q was copied from a pin, and works only while that lasts", c.Name))
 		}
 	}

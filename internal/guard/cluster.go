@@ -41,7 +41,7 @@ func addresses(c merge.Context) []string {
 	if c.ID == "" {
 		return []string{server}
 	}
-	return []string{server, c.Provider + " " + c.ID}
+	return []string{server, idKey(c)}
 }
 
 // serverOf returns c's server in one spelling, and whether that is an address that

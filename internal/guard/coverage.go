@@ -39,7 +39,12 @@ func (g *Guard) Because(coverage Coverage, c merge.Context) string {
 			return fmt.Sprintf("%s, as the cluster of %q", coverage.Text, other.Name)
 		}
 	}
-	for _, name := range g.former.of(c) {
+	for _, former := range g.absent {
+		if SameCluster(c, former) && coverage.Holds(former) {
+			return fmt.Sprintf("%s, since it was synced as %q", coverage.Text, former.Name)
+		}
+	}
+	for _, name := range g.memory.namesOf(c) {
 		if holds(coverage.Condition, c, []string{name}) {
 			return fmt.Sprintf("%s, since it was called %q", coverage.Text, name)
 		}

@@ -27,7 +27,9 @@ type Guard struct {
 
 	once     sync.Once
 	contexts []merge.Context
-	former   formerNames
+	memory   memory
+	// absent are the remembered contexts that view lacks.
+	absent []merge.Context
 	// matched holds the contexts that a rule matches, under each of their addresses.
 	matched map[string][]match
 }
@@ -110,9 +112,10 @@ func (g *Guard) survey() {
 	if g.contexts, err = g.view.Contexts(); err != nil {
 		g.broken = true
 	}
-	g.former = loadFormerNames()
+	g.memory = loadMemory()
+	g.absent = g.memory.absentFrom(g.contexts)
 	g.matched = map[string][]match{}
-	for _, c := range g.contexts {
+	for _, c := range slices.Concat(g.contexts, g.absent) {
 		access := g.ownAccess(c)
 		if access == "" {
 			continue
@@ -126,7 +129,7 @@ func (g *Guard) survey() {
 // ownAccess returns the level of the rules that match c itself.
 func (g *Guard) ownAccess(c merge.Context) settings.Access {
 	var access settings.Access
-	names := g.former.of(c)
+	names := g.memory.namesOf(c)
 	for _, condition := range g.conditions {
 		if holds(condition, c, names) {
 			access = access.Stricter(condition.Access)

@@ -100,6 +100,41 @@ func TestATokenIsRefusedOnlyForTheClusterThatItMayBeFor(t *testing.T) {
 	}
 }
 
+func TestARememberedTagYieldsToTheClustersNewOne(t *testing.T) {
+	testenv.New(t).Apply(t)
+	all := &settings.Settings{}
+	all.Protected.Tags = map[string]settings.Glob{"env": "prod"}
+	// protected looks at a kubeconfig whose one context has this mark, or none.
+	protected := func(mark *kubeconfig.Mark) bool {
+		config := api.NewConfig()
+		config.Clusters["a"], config.Contexts["a"] = &api.Cluster{Server: "https://a.invalid"}, &api.Context{Cluster: "a"}
+		if mark != nil {
+			mark.Write(&config.Contexts["a"].Extensions)
+		}
+		view := index.Describe(config)
+		g := New(all, view)
+		entry, err := view.Need("a")
+		if err = errors.Join(err, g.Remember()); err != nil {
+			t.Fatal(err)
+		}
+		return g.Protects(entry.Context)
+	}
+	tagged := func(identity, env string) *kubeconfig.Mark {
+		return &kubeconfig.Mark{Provider: "eks", ID: "1", Identity: identity, Tags: map[string]string{"env": env}}
+	}
+	for i, step := range []struct {
+		mark *kubeconfig.Mark
+		want bool
+	}{
+		{nil, false}, {tagged("admin", "prod"), true}, {nil, true},
+		{tagged("viewer", "dev"), false}, {tagged("admin", "dev"), false}, {nil, false},
+	} {
+		if got := protected(step.mark); got != step.want {
+			t.Errorf("step %d: protected is %v", i, got)
+		}
+	}
+}
+
 func TestAnUnlockEndsWithItsProcess(t *testing.T) {
 	env := testenv.New(t)
 	env.Apply(t)

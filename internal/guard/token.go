@@ -30,11 +30,27 @@ type EKSToken struct {
 // choice where it can. config is called only if the index does not tell enough.
 func (g *Guard) ContextsForEKS(token EKSToken, config func() (*api.Config, error)) ([]merge.Context, error) {
 	g.once.Do(g.survey)
-	var named, signed []merge.Context
-	for _, c := range g.contexts {
+	signed, named, err := token.candidates(g.contexts, config)
+	if err != nil || len(signed) > 0 {
+		return signed, err
+	}
+	// The client may have read a file that this process is not told of.
+	signedElsewhere, namedElsewhere, err := token.candidates(g.absent, config)
+	switch {
+	case err != nil || len(signedElsewhere) > 0:
+		return slices.Concat(signedElsewhere, named), err
+	case len(named)+len(namedElsewhere) > 0:
+		return slices.Concat(named, namedElsewhere), nil
+	}
+	return []merge.Context{token.asContext()}, nil
+}
+
+// candidates returns the contexts of the token's cluster that have its signer, and the others.
+func (token EKSToken) candidates(contexts []merge.Context, config func() (*api.Config, error)) (signed, named []merge.Context, err error) {
+	for _, c := range contexts {
 		has, identity, err := targetOf(c, token.ByID, config)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if has.Cluster != token.Cluster || !compatible(has.Region, token.Region) {
 			continue
@@ -47,13 +63,11 @@ func (g *Guard) ContextsForEKS(token EKSToken, config func() (*api.Config, error
 			named = append(named, c)
 		}
 	}
-	switch {
-	case len(signed) > 0:
-		return signed, nil
-	case len(named) > 0:
-		return named, nil
-	}
-	// No context has this cluster, but a rule may match what the request says about it.
+	return signed, named, nil
+}
+
+// asContext stands for a cluster that no context has. A rule may match what the request says about it.
+func (token EKSToken) asContext() merge.Context {
 	role := cmp.Or(token.Signer.RoleARN[strings.LastIndex(token.Signer.RoleARN, "/")+1:], token.Signer.SSORole)
 	facts := map[string]string{"cluster": token.Cluster}
 	for key, value := range map[string]string{"region": token.Region, "account": token.Account, "role": role} {
@@ -61,7 +75,7 @@ func (g *Guard) ContextsForEKS(token EKSToken, config func() (*api.Config, error
 			facts[key] = value
 		}
 	}
-	return []merge.Context{{Name: token.Cluster, Facts: facts}}, nil
+	return merge.Context{Name: token.Cluster, Facts: facts}
 }
 
 func compatible(a, b string) bool { return a == "" || b == "" || a == b }
@@ -86,7 +100,7 @@ func targetOf(c merge.Context, byID bool, config func() (*api.Config, error)) (e
 func (g *Guard) ContextsOf(cluster merge.Context) []merge.Context {
 	g.once.Do(g.survey)
 	elsewhere := func(c merge.Context) bool { return !SameCluster(c, cluster) }
-	return slices.DeleteFunc(slices.Clone(g.contexts), elsewhere)
+	return slices.DeleteFunc(slices.Concat(g.contexts, g.absent), elsewhere)
 }
 
 // Admit fails unless the holders may be handed a real credential for all of these
@@ -107,7 +121,11 @@ func (g *Guard) Admit(holders []string, contexts ...merge.Context) (time.Time, e
 			return time.Time{}, hint.With(err, `run "kcm sync", and then "kcm unlock" for its context`)
 		}
 		u, unlocked := unlock.Find(ClusterKey(c), holders)
-		if !unlocked {
+		if !unlocked && g.isAbsent(c) {
+			err := fmt.Errorf("the cluster that was synced as %q is %s, and its real credential would get round that", c.Name, access)
+			return time.Time{}, hint.With(err, `name the file that has it in KUBECONFIG, and use "kcm exec" or "kcm unlock"; `+
+				`if it needs no protection, run "kcm protect --forget %s"`, text.Word(c.Name))
+		} else if !unlocked {
 			err := fmt.Errorf("context %q is %s, and its real credential would get round that", c.Name, access)
 			return time.Time{}, hint.With(err, `go through the guard with "kcm use %s" (after "kcm init") or "kcm exec", `+
 				`or run "kcm unlock %[1]s --global"`, text.Word(c.Name))

@@ -87,9 +87,15 @@ func admit(flags map[string]string, find func(*guard.Guard, []string) ([]merge.C
 		return never, nil
 	}
 
+	// A file in KUBECONFIG can hide a protected context of the usual file by its name.
+	if usual := kubeconfig.Paths(""); !slices.Equal(t.Files, usual) {
+		if view, err := index.Load(usual); err == nil {
+			_ = guard.New(all, view).Remember() // an earlier command has most likely done so
+		}
+	}
 	// A plugin is not told which file its client read, so the usual one counts too.
 	files := kubeconfig.Files(slices.Concat(t.Files, kubeconfig.Paths(""))...)
-	basis.RestsOn(append(files, guard.NamesPath())...)
+	basis.RestsOn(append(files, guard.MemoryPath())...)
 	view, err := index.Load(files)
 	if err != nil {
 		return never, err

@@ -25,8 +25,15 @@ func (t *Terminal) Guard() (*guard.Guard, error) {
 		return nil, err
 	}
 	g := guard.New(all, view)
-	_ = g.Remember() // today's names are protected without it
+	_ = g.Remember() // today's contexts are protected without it
 	return g, nil
+}
+
+// RememberProtected notes what the rules match after a change, before another tool can undo it.
+func (t *Terminal) RememberProtected() {
+	if all, err := t.Settings(); err == nil && all.Protected.Any() {
+		_, _ = t.Guard() // the next command that needs the guard reports a fault
+	}
 }
 
 // reviewCurrent sees every change of entries before it is written. Such a change
@@ -35,7 +42,7 @@ func (t *Terminal) Guard() (*guard.Guard, error) {
 func (t *Terminal) reviewCurrent(before *api.Config, plan *merge.Plan) error {
 	t.currentMoved = ""
 	if all, err := t.Settings(); err == nil && all.Protected.Any() {
-		_ = guard.New(all, index.Describe(before)).Remember() // the change may be a rename
+		_ = guard.New(all, index.Describe(before)).Remember() // the change may be a rename or a removal
 	}
 	after, err := plan.View()
 	if err != nil {

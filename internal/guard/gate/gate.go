@@ -125,7 +125,7 @@ func address(port int) string { return fmt.Sprintf("127.0.0.1:%d", port) }
 func CheckAbsent(before, after *api.Config) error {
 	refusal := func(kind, name string) error {
 		err := fmt.Errorf("%s %q comes from a pin, and leads to the guard's gate", kind, name)
-		return hint.With(err, `delete it there; "kcm export" gives the real entries`)
+		return hint.With(err, `take the real entries from "kcm export" instead; if a pin was copied over your kubeconfig, run "kcm undo"`)
 	}
 	for name, cluster := range after.Clusters {
 		if was := before.Clusters[name]; IsAddress(cluster.Server) && (was == nil || was.Server != cluster.Server) {
