@@ -97,7 +97,8 @@ func TestOnlyAnUnprotectedContextComesBackByItself(t *testing.T) {
 	}
 }
 
-func TestADetourNeverReachesTheRealFile(t *testing.T) {
+// withDetour returns a desk on which every context but dev has a detour.
+func withDetour(t *testing.T) *desk {
 	d := scratchHome(t)(t, "dev", "prod")
 	d.detours = Detours{Key: "prod", Route: func(context string, _ *api.Cluster, _ *api.AuthInfo) (*api.Cluster, *api.AuthInfo) {
 		if context == "dev" {
@@ -105,6 +106,45 @@ func TestADetourNeverReachesTheRealFile(t *testing.T) {
 		}
 		return &api.Cluster{Server: "https://127.0.0.1:1"}, &api.AuthInfo{Exec: &api.ExecConfig{Command: "gate", Args: []string{PathPlaceholder}}}
 	}}
+	return d
+}
+
+func TestAnEditOfAnEntryThatADetourHidesReachesIt(t *testing.T) {
+	d := withDetour(t)
+	p := d.pin("prod")
+	d.edit(p.Path, func(c *api.Config) {
+		c.Clusters["prod"] = &api.Cluster{TLSServerName: "inner"}
+		c.AuthInfos["prod"] = &api.AuthInfo{ClientCertificateData: []byte("renewed")}
+	})
+	d.refresh(p)
+	real := d.load(d.real)
+	cluster, user := real.Clusters["prod"], real.AuthInfos["prod"]
+	if len(real.Clusters)+len(real.AuthInfos) != 4 || p.Context != "prod" || p.Notice != "" ||
+		cluster.Server != "https://prod.invalid" || cluster.TLSServerName != "inner" ||
+		user.Token != "token-prod" || string(user.ClientCertificateData) != "renewed" {
+		t.Errorf("the pin is on %q and says %q, and the file is:\n%s", p.Context, p.Notice, d.text(d.real))
+	}
+}
+
+func TestAnotherClusterThatTakesTheNamesWhichADetourHidesIsKeptApart(t *testing.T) {
+	d := withDetour(t)
+	p := d.pin("dev")
+	d.edit(p.Path, func(c *api.Config) {
+		c.Clusters["prod"] = &api.Cluster{Server: "https://lab.invalid"}
+		c.AuthInfos["prod"] = &api.AuthInfo{Token: "token-lab"}
+		c.Contexts["lab"] = &api.Context{Cluster: "prod", AuthInfo: "prod"}
+	})
+	d.refresh(p)
+	real := d.load(d.real)
+	for _, name := range []string{"prod", "lab"} {
+		if serverOf(real, name) != "https://"+name+".invalid" || real.AuthInfos[real.Contexts[name].AuthInfo].Token != "token-"+name {
+			t.Errorf("%s is wrong in:\n%s", name, d.text(d.real))
+		}
+	}
+}
+
+func TestADetourNeverReachesTheRealFile(t *testing.T) {
+	d := withDetour(t)
 	p := d.pin("prod")
 	if text := d.text(p.Path); strings.Contains(text, "token-prod") || !strings.Contains(text, p.Path) {
 		t.Fatalf("the pin is:\n%s", text)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/clientcmd/api"
@@ -90,48 +89,6 @@ func (m *threeWay) undoElisions() {
 			m.pinned.Clusters[name] = was
 		}
 	}
-}
-
-// undoDetours gives contexts their real clusters and users back, and takes every
-// detour's entries out of the comparison, under any name.
-func (m *threeWay) undoDetours() {
-	for name, cluster := range m.written.Clusters {
-		context, isDetour := strings.CutPrefix(name, detourPrefix)
-		if !isDetour {
-			continue
-		}
-		user, direct := m.written.AuthInfos[name], m.real.Contexts[context]
-		if direct == nil {
-			direct = &api.Context{}
-		}
-		// The pin did not show the real user, so a whole credential under its name renews it.
-		if u := m.pinned.AuthInfos[direct.AuthInfo]; u != nil && m.written.AuthInfos[direct.AuthInfo] == nil && hasCredential(u) {
-			m.written.AuthInfos[direct.AuthInfo] = m.real.AuthInfos[direct.AuthInfo]
-		}
-		for _, config := range []*api.Config{m.written, m.pinned} {
-			for _, c := range config.Contexts {
-				if c.Cluster == name {
-					c.Cluster = direct.Cluster
-				}
-				if c.AuthInfo == name {
-					c.AuthInfo = direct.AuthInfo
-				}
-			}
-		}
-		maps.DeleteFunc(m.pinned.Clusters, func(_ string, c *api.Cluster) bool { return c.Server == cluster.Server })
-		maps.DeleteFunc(m.pinned.AuthInfos, func(_ string, u *api.AuthInfo) bool { return users.same(u, user) })
-	}
-	isDetour := func(name string) bool { return strings.HasPrefix(name, detourPrefix) }
-	for _, config := range []*api.Config{m.written, m.pinned} {
-		maps.DeleteFunc(config.Clusters, func(name string, _ *api.Cluster) bool { return isDetour(name) })
-		maps.DeleteFunc(config.AuthInfos, func(name string, _ *api.AuthInfo) bool { return isDetour(name) })
-		maps.DeleteFunc(config.Contexts, func(_ string, c *api.Context) bool { return isDetour(c.Cluster) || isDetour(c.AuthInfo) })
-	}
-}
-
-func hasCredential(u *api.AuthInfo) bool {
-	hasKey := len(u.ClientKeyData) > 0 || u.ClientKey != ""
-	return u.Token != "" || u.TokenFile != "" || hasKey || u.Exec != nil && u.Exec.Command != ""
 }
 
 // lost returns the contexts that the pin no longer has under any name.
