@@ -116,7 +116,7 @@ func (t *Terminal) renewPin(ctx context.Context) (pin.Variables, error) {
 	}
 	shared := t.Pin.Owner != t.shell.PID && !t.Pin.Private
 	if stale == nil && (shared || !slices.Equal(t.Files, t.Pin.Files)) {
-		next := t.nextPin(t.shell.PID)
+		next := t.nextPinHere(t.shell.PID)
 		if shared && t.shell.Interactive {
 			next.Terminal, next.Outer = "", nil // such as a new pane, which is a terminal of its own
 		}

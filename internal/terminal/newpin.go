@@ -53,6 +53,16 @@ func (t *Terminal) nextPin(owner int) *pin.Pin {
 	return next
 }
 
+// nextPinHere is [Terminal.nextPin] for a terminal that stays on its context. A
+// folder's pin remains one, so that leaving the folder still switches back.
+func (t *Terminal) nextPinHere(owner int) *pin.Pin {
+	next := t.nextPin(owner)
+	if t.Pin != nil && t.Pin.IsFromEnv() && !next.Private {
+		next.Path = pin.NewPath(pin.Folder(), 0)
+	}
+	return next
+}
+
 // widenedList returns what KUBECONFIG should be without the pin, if the user has added files to it.
 func (t *Terminal) widenedList() pin.Variables {
 	if slices.Equal(t.Files, t.Pin.Files) {
@@ -140,7 +150,7 @@ func (t *Terminal) pinRules(p *pin.Pin, view index.View) (pin.Rules, error) {
 		return pin.Rules{}, err
 	}
 	g := guard.New(all, view)
-	_ = g.Remember() // today's names are protected without it
+	_ = g.Remember() // today's contexts are protected without it
 	detours, err := gateDetours(p, g, view)
 	return pin.Rules{Detours: detours, Protects: g.Protects, TimeLimit: g.TimeLimit}, err
 }

@@ -175,7 +175,7 @@ func (t *Terminal) pinHere() error {
 	if t.Pin == nil {
 		changes, err = t.pinInPlace()
 	} else {
-		changes, err = t.adopt(t.nextPin(t.shell.Process()))
+		changes, err = t.adopt(t.nextPinHere(t.shell.Process()))
 	}
 	if err != nil {
 		return err

@@ -199,7 +199,11 @@ func (t *Terminal) switchPin(ctx context.Context, s Switch, to Destination, hist
 		}
 		return nil, nil
 	}
-	next := t.nextPin(t.shell.Process())
+	nextPin := t.nextPin
+	if s.Stay {
+		nextPin = t.nextPinHere
+	}
+	next := nextPin(t.shell.Process())
 	if t.Pin == nil {
 		next.Steps.Context = history.Steps.Context
 	}

@@ -204,7 +204,7 @@ func (p *Pin) IsWritten() bool { return p.Written != "" }
 // IsUnclaimed reports a pin of "kcm env" that no terminal has taken for its own.
 func (p *Pin) IsUnclaimed() bool { return p.Owner == 0 && !p.unknown && !p.Private }
 
-// IsFromEnv reports a pin of "kcm env", claimed or not.
+// IsFromEnv reports a pin of "kcm env", claimed or not, or a copy of one on the same context.
 func (p *Pin) IsFromEnv() bool { return strings.HasPrefix(filepath.Base(p.Path), "0-") }
 
 // IsOn reports whether any of files is among the pin's real ones.

@@ -9,6 +9,7 @@ end
 set -g __kcm_loading 1
 set -g __kcm_inputs
 set -g __kcm_gone
+functions --erase __kcm_last_hook
 
 # Runs a program, then takes on the state that it left in the reply file.
 function __kcm_run
@@ -95,11 +96,28 @@ function __kcm_hook --on-event fish_prompt --on-event fish_preexec
     __kcm_stale; and __kcm_update
     set -g __kcm_loading 0
     set -g __kcm_waiting
-    test (count $argv) = 0; and set -g __kcm_waiting 1
+    if test (count $argv) = 0
+        set -g __kcm_waiting 1
+    else
+        __kcm_go_last
+    end
 end
 
-# A prompt hook that runs after kcm's, such as direnv's, may change KUBECONFIG.
-function __kcm_last_hook --on-variable KUBECONFIG
+# Another hook, such as direnv's, may change KUBECONFIG after kcm's has run. fish
+# runs hooks in the order of their definition, so these are defined again and again.
+function __kcm_go_last
+    function __kcm_last_hook --on-event fish_prompt
+        __kcm_hook
+        # A key can change the folder with no new prompt.
+        function __kcm_folder_hook --on-variable PWD
+            test -n "$__kcm_waiting"; and __kcm_hook
+        end
+    end
+end
+
+# At the first prompt, kcm's hook is not yet the last.
+function __kcm_variable_hook --on-variable KUBECONFIG
+    functions -q __kcm_last_hook; and return
     if test -n "$__kcm_waiting"; and test "$__kcm_taken" = $__kcm_calls; and command -q __PROGRAM__
         set -g KCM_PROMPT (command __PROGRAM__ prompt --shell fish | string collect --allow-empty)
     end

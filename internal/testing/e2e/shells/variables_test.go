@@ -109,6 +109,15 @@ func TestAFolderHasItsOwnContextUnderDirenv(t *testing.T) {
 				s.at(outside)
 				s.run("kcm use dev", 0)
 			}
+			// A namespace ends with the folder. A switch stands, and the prompt says so at once.
+			s.run("cd project", 0)
+			s.run("kcm ns other --force", 0, "<staging:other>")
+			s.run("cd ..", 0, "<dev:default>")
+			s.at("dev")
+			s.run("cd project", 0)
+			s.run("kcm use prod", 0)
+			s.run("cd ..", 0, "<prod:default>")
+			s.at("prod")
 		}
 		// direnv puts the old variables back after the whole line has run.
 		m.Write(m.t, ".config/kcm/config.yaml", "contexts: [{names: [prod], env: {TEAM: live}}]\n")
