@@ -157,7 +157,7 @@ func expandAliases(t *terminal.Terminal, words []string) ([]string, error) {
 	return names, nil
 }
 
-// followRenames keeps aliases and favourites with the contexts that a change renamed.
+// followRenames keeps aliases, sources and favourites with the contexts that a change renamed.
 func followRenames(ctx context.Context, t *terminal.Terminal, result store.Result) error {
 	all, err := t.Settings()
 	if err != nil {

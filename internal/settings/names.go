@@ -104,17 +104,33 @@ func editFavourites(s *Settings, root *yamledit.Node) *yamledit.Node {
 	return list
 }
 
-// Mentions reports whether a context is a favourite or has an alias.
+// contextKey is the option by which a source names a context to work through.
+const contextKey = "context"
+
+// context returns the value of [contextKey], or "".
+func (s Source) context() string { return s.Options[contextKey].Value }
+
+// Mentions reports whether a context is a favourite, has an alias, or is named by a source.
 func (s *Settings) Mentions(name string) bool {
+	for _, source := range s.Sources {
+		if source.context() == name {
+			return true
+		}
+	}
 	return slices.Contains(s.Favourites, name) || slices.Contains(slices.Collect(maps.Values(s.Aliases)), name)
 }
 
-// FollowRenames points aliases and favourites at the new names of their contexts.
+// FollowRenames points aliases, sources and favourites at the new names of their contexts.
 func FollowRenames(ctx context.Context, newNames map[string]string) error {
 	return editRoot(ctx, func(s *Settings, root *yamledit.Node) error {
 		for _, alias := range s.Aliases.Names() {
 			if name, ok := newNames[s.Aliases[alias]]; ok {
 				root.Edit("aliases", yamledit.Mapping).Set(alias, yamledit.String(name))
+			}
+		}
+		for _, source := range s.Sources.Names() {
+			if name, ok := newNames[s.Sources[source].context()]; ok {
+				root.Edit("sources", yamledit.Mapping).Edit(source, yamledit.Mapping).Set(contextKey, yamledit.String(name))
 			}
 		}
 		if !slices.ContainsFunc(s.Favourites, func(name string) bool { return newNames[name] != "" }) {

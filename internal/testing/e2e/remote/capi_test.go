@@ -59,6 +59,10 @@ func TestClusterAPIOnARealAPIServer(t *testing.T) {
 	u.wants(0, "kcm ls -o json", `"version": "1.33.1"`)
 	u.wants(0, "kcm sync", "nothing written")
 
+	// The source follows its context through a rename, and back.
+	u.wants(0, "kcm rename hub centre && kcm sync", "nothing written")
+	u.wants(0, "kcm undo && kcm sync", "nothing written")
+
 	// A cluster whose Secret has gone still exists.
 	u.wants(0, "kubectl -n shop delete cluster/eks secret/api-kubeconfig")
 	u.wants(0, "kcm sync", "removed   eks.shop.hub", "1 removed", "skipped api")
