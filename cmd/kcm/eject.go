@@ -26,7 +26,8 @@ func ejectCommand() *cli.Command {
 
 			An Identity Center role needs a profile. Where there is none, one is added to the end of
 			the AWS config, and no other line of that file changes. Entries that only kcm can serve,
-			such as tunnels, are named and left as they are; the exit code is then 3.`,
+			such as tunnels, are named and left as they are; the exit code is then 3, or 1 if
+			there was nothing else to convert.`,
 		UsageText: "kcm eject --dry-run\nkcm eject --yes",
 		Flags:     changeFlags(&cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Usage: "do not ask"}),
 		Action:    action(runEject),
@@ -144,7 +145,7 @@ func showEjected(c *invocation, t *terminal.Terminal, result store.Result, profi
 		return err
 	}
 	if all, err := t.Settings(); err == nil && len(all.Sources) > 0 && len(o.Files) > 0 && !o.DryRun {
-		say(`hint: a cluster that a saved source finds later runs kcm; "kcm source rm NAME" stops that`)
+		say(`hint: a saved source writes kcm into new clusters and into tunnels; "kcm source rm NAME" stops that`)
 	}
 	return refusals(o.Changes)
 }

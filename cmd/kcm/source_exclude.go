@@ -42,6 +42,10 @@ func offerExclusion(c *invocation, t *terminal.Terminal, removed []merge.Context
 				return err
 			}
 			say("excluded %s from source %q", names, origin.Source)
+			if all.Own(origin.Source) != nil {
+				message := fmt.Sprintf(`your own "exclude" for source %q replaces that in %s`, origin.Source, short(all.FileOf(origin.Source)))
+				tell("warning", message, "it began as a copy, so add by hand what that file excludes later")
+			}
 		}
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 
 	"kcm/internal/cluster/tunnel"
 	"kcm/internal/cluster/tunnel/live"
+	"kcm/internal/settings"
 	"kcm/internal/source"
 	"kcm/internal/terminal"
 	"kcm/internal/text"
@@ -113,7 +114,24 @@ func runTunnelApply(c *invocation) error {
 	if err != nil {
 		return err
 	}
+	if via == tunnel.None {
+		defer warnOfReturningTunnels(all, contexts)
+	}
 	return show(c, t, result)
+}
+
+// warnOfReturningTunnels names the contexts to which the next sync gives a tunnel again.
+func warnOfReturningTunnels(all *settings.Settings, contexts []merge.Context) {
+	byOrigin := map[string][]string{}
+	for _, each := range contexts {
+		if origin := source.HopOrigin(all, each); origin != "" {
+			byOrigin[origin] = append(byOrigin[origin], each.Name)
+		}
+	}
+	for _, origin := range slices.Sorted(maps.Keys(byOrigin)) {
+		message := fmt.Sprintf("the next sync gives %s a tunnel again, because of %s", text.List(byOrigin[origin], 3), origin)
+		tell("warning", message, `to keep it away, set "via: none" in the source or the rule`)
+	}
 }
 
 func runTunnelOpen(c *invocation) error {

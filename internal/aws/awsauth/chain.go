@@ -116,6 +116,9 @@ func (c chain) profile(name string, children ...string) (*source, error) {
 		role.present = false
 	}
 	candidates := append([]candidate{role, c.webIdentityOf(keys)}, c.storedIn(name)...)
+	if len(children) > 0 {
+		return c.first(fmt.Sprintf("source profile %q", name), candidates)
+	}
 	return c.first(fmt.Sprintf("profile %q", name), candidates)
 }
 

@@ -52,6 +52,7 @@ func TestAColleagueFollowsTheTeamPage(t *testing.T) {
 		{"kcm alias stage " + staging + " && kcm protect stage --access ask >/dev/null && kcm ls -l protected -o name", 0, prod + "\n" + staging + "\n"},
 		{"kcm export " + prod + " --token --yes", 1, ""},
 		{"kcm protect --tag env=prod --remove 2>&1 | grep -c 'is in .*kcm.yaml'", 0, "1\n"},
+		{"kcm rm " + staging + " --exclude 2>&1 | grep -c 'replaces that in .*kcm.yaml'; kcm undo >/dev/null", 0, "1\n"},
 		{"cat platform/kcm.yaml", 0, settings},
 		{"mv platform gone; kcm use " + staging + " --yes", 1, ""},
 	} {
