@@ -44,7 +44,7 @@ func (g *Guard) Because(coverage Coverage, c merge.Context) string {
 			return fmt.Sprintf("%s, since it was synced as %q", coverage.Text, former.Name)
 		}
 	}
-	for _, name := range g.memory.namesOf(c) {
+	for _, name := range g.names.of(c) {
 		if holds(coverage.Condition, c, []string{name}) {
 			return fmt.Sprintf("%s, since it was called %q", coverage.Text, name)
 		}

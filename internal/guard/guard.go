@@ -27,8 +27,9 @@ type Guard struct {
 
 	once     sync.Once
 	contexts []merge.Context
-	memory   memory
-	// absent are the remembered contexts that view lacks.
+	names    formerNames
+	records  syncedRecords
+	// absent are the recorded contexts that view lacks.
 	absent []merge.Context
 	// matched holds the contexts that a rule matches, under each of their addresses.
 	matched map[string][]match
@@ -112,8 +113,8 @@ func (g *Guard) survey() {
 	if g.contexts, err = g.view.Contexts(); err != nil {
 		g.broken = true
 	}
-	g.memory = loadMemory()
-	g.absent = g.memory.absentFrom(g.contexts)
+	g.names, g.records = loadFormerNames(), listRecords()
+	g.absent = g.records.absentFrom(g.contexts)
 	g.matched = map[string][]match{}
 	for _, c := range slices.Concat(g.contexts, g.absent) {
 		access := g.ownAccess(c)
@@ -129,7 +130,7 @@ func (g *Guard) survey() {
 // ownAccess returns the level of the rules that match c itself.
 func (g *Guard) ownAccess(c merge.Context) settings.Access {
 	var access settings.Access
-	names := g.memory.namesOf(c)
+	names := g.names.of(c)
 	for _, condition := range g.conditions {
 		if holds(condition, c, names) {
 			access = access.Stricter(condition.Access)

@@ -95,7 +95,7 @@ func admit(flags map[string]string, find func(*guard.Guard, []string) ([]merge.C
 	}
 	// A plugin is not told which file its client read, so the usual one counts too.
 	files := kubeconfig.Files(slices.Concat(t.Files, kubeconfig.Paths(""))...)
-	basis.RestsOn(append(files, guard.MemoryPath())...)
+	basis.RestsOn(slices.Concat(files, guard.MemoryPaths())...)
 	view, err := index.Load(files)
 	if err != nil {
 		return never, err

@@ -27,7 +27,7 @@ const (
 const (
 	// smallFile is the size up to which a file is compared by its content.
 	smallFile = 16 << 10
-	// settleTime is how old a larger file must be for its time to show a further change.
+	// settleTime is how old a larger file or a folder must be for its time to show a further change.
 	settleTime = 50 * time.Millisecond
 )
 
@@ -60,7 +60,7 @@ func stamp(path string) (state string, settled bool) {
 	if info.Mode().IsRegular() && info.Size() <= smallFile {
 		return credcache.Stamp(path), true
 	}
-	settled = info.Mode().IsRegular() && time.Since(info.ModTime()) > settleTime
+	settled = (info.Mode().IsRegular() || info.IsDir()) && time.Since(info.ModTime()) > settleTime
 	return fmt.Sprint(info.Size(), " ", info.ModTime().UnixNano()), settled
 }
 
