@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 
 	"kcm/internal/terminal"
@@ -20,17 +21,7 @@ func interactive() bool { return isTerminal(os.Stdin) && isTerminal(os.Stderr) }
 func ask(ctx context.Context, question string) (bool, error) {
 	fmt.Fprintf(os.Stderr, "kcm: %s [y/N] ", question)
 	answer := make(chan string, 1)
-	go func() {
-		// Byte by byte, so that what was typed after the answer stays for the shell.
-		var line []byte
-		for b := []byte{0}; b[0] != '\n'; line = append(line, b[0]) {
-			if n, _ := os.Stdin.Read(b); n == 0 {
-				fmt.Fprintln(os.Stderr)
-				break
-			}
-		}
-		answer <- strings.ToLower(strings.TrimSpace(string(line)))
-	}()
+	go func() { answer <- strings.ToLower(readAnswer()) }()
 	select {
 	case a := <-answer:
 		return a == "y" || a == "yes", nil
@@ -38,6 +29,23 @@ func ask(ctx context.Context, question string) (bool, error) {
 		fmt.Fprintln(os.Stderr)
 		return false, ctx.Err()
 	}
+}
+
+// readAnswer reads byte by byte, so that what was typed after the answer stays for the shell.
+func readAnswer() string {
+	var line []byte
+	for b := []byte{0}; b[0] != '\n'; line = append(line, b[0]) {
+		if n, _ := os.Stdin.Read(b); n == 0 {
+			fmt.Fprintln(os.Stderr)
+			break
+		}
+		// fish runs its prompt's hooks in a mode that neither echoes nor turns Enter into a line end.
+		if b[0] == '\r' && runtime.GOOS != "windows" {
+			fmt.Fprintln(os.Stderr, text.Safe(string(line)))
+			break
+		}
+	}
+	return strings.TrimSpace(string(line))
 }
 
 // consent asks the person at the terminal about protected contexts, unless --yes is given.

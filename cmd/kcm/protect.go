@@ -170,6 +170,7 @@ func forgetCluster(c *invocation, t *terminal.Terminal) error {
 			return err
 		}
 	}
+	say("forgot the earlier names and tags of %q; rules still match what it has now", name)
 	return applyRules(c, nil)
 }
 

@@ -173,7 +173,7 @@ func errNotOwn(rule Rule) error {
 		}
 	}
 	err := fmt.Errorf("protected.rules in %s has no such rule", own)
-	return hint.With(err, `run "kcm protect" to see the rules, and edit the settings for any other`)
+	return hint.With(err, `"kcm protect" shows the rules; to remove one from the keys directly under "protected", edit that file`)
 }
 
 // editRules gives change the last file's list of rules, and those in it that have

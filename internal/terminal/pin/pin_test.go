@@ -128,7 +128,7 @@ func TestAnEditOfAnEntryThatADetourHidesReachesIt(t *testing.T) {
 
 func TestAnotherClusterThatTakesTheNamesWhichADetourHidesIsKeptApart(t *testing.T) {
 	d := withDetour(t)
-	p := d.pin("dev")
+	p := d.pin("prod")
 	d.edit(p.Path, func(c *api.Config) {
 		c.Clusters["prod"] = &api.Cluster{Server: "https://lab.invalid"}
 		c.AuthInfos["prod"] = &api.AuthInfo{Token: "token-lab"}
@@ -140,6 +140,9 @@ func TestAnotherClusterThatTakesTheNamesWhichADetourHidesIsKeptApart(t *testing.
 		if serverOf(real, name) != "https://"+name+".invalid" || real.AuthInfos[real.Contexts[name].AuthInfo].Token != "token-"+name {
 			t.Errorf("%s is wrong in:\n%s", name, d.text(d.real))
 		}
+	}
+	if p.Context != "prod" || len(real.Contexts) != 3 {
+		t.Errorf("the pin is on %q, and the file is:\n%s", p.Context, d.text(d.real))
 	}
 }
 

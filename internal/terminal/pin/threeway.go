@@ -251,11 +251,18 @@ func (l list[T]) mergeEdits(m *threeWay) map[string]string {
 			if l.of(m.real)[other] == nil {
 				l.of(m.put)[other] = now
 			}
-			m.notes = append(m.notes, fmt.Sprintf("%s %q was changed both in this terminal and in the kubeconfig; this terminal's is kept as %q",
-				l.kind, name, other))
+			note := fmt.Sprintf("%s %q was changed both in this terminal and in the kubeconfig; this terminal's is kept as %q", l.kind, name, other)
+			if was == nil {
+				note = l.nameTaken(name, other)
+			}
+			m.notes = append(m.notes, note)
 		}
 	}
 	return keptAs
+}
+
+func (l list[T]) nameTaken(name, other string) string {
+	return fmt.Sprintf("the kubeconfig has a %s %q that this terminal did not see; this terminal's is kept as %q", l.kind, name, other)
 }
 
 // nameForCopy returns a free name, or one under which the entry was kept before.

@@ -93,6 +93,15 @@ func TestRmWithASelectorListsAndAsks(t *testing.T) {
 	tmux.Await("4 removed")
 }
 
+// That is how fish leaves the terminal while direnv runs an .envrc.
+func TestAQuestionCanBeAnsweredOnARawTerminal(t *testing.T) {
+	_, tmux := onTerminal(t)
+	tmux.Type("stty -icrnl -icanon -echo; kcm rm -l account=payments-dev; stty sane", "Enter")
+	tmux.Await("Remove 4 contexts?")
+	tmux.Type("y", "Enter")
+	tmux.Await("4 removed")
+}
+
 func TestAFanOutShowsProgressAndLeavesNoneBehind(t *testing.T) {
 	env, tmux := onTerminal(t)
 	env.Write(t, "wait.sh", `case $KCM_CONTEXT in web*) until [ -e go ]; do sleep 0.1; done;; esac; echo fine`)
