@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"runtime"
 	"strings"
@@ -21,7 +22,10 @@ func interactive() bool { return isTerminal(os.Stdin) && isTerminal(os.Stderr) }
 func ask(ctx context.Context, question string) (bool, error) {
 	fmt.Fprintf(os.Stderr, "kcm: %s [y/N] ", question)
 	answer := make(chan string, 1)
-	go func() { answer <- strings.ToLower(readAnswer()) }()
+	go func() {
+		typed, _ := readAnswer(os.Stdin, os.Stderr) // the end of the input ends the answer too
+		answer <- strings.ToLower(typed)
+	}()
 	select {
 	case a := <-answer:
 		return a == "y" || a == "yes", nil
@@ -31,21 +35,22 @@ func ask(ctx context.Context, question string) (bool, error) {
 	}
 }
 
-// readAnswer reads byte by byte, so that what was typed after the answer stays for the shell.
-func readAnswer() string {
+// readAnswer reads a line from a terminal, whose screen is out. It reads byte by byte,
+// so that what was typed after the answer stays for the shell.
+func readAnswer(in io.Reader, out io.Writer) (string, error) {
 	var line []byte
 	for b := []byte{0}; b[0] != '\n'; line = append(line, b[0]) {
-		if n, _ := os.Stdin.Read(b); n == 0 {
-			fmt.Fprintln(os.Stderr)
-			break
+		if _, err := io.ReadFull(in, b); err != nil {
+			fmt.Fprintln(out)
+			return strings.TrimSpace(string(line)), err
 		}
 		// fish runs its prompt's hooks in a mode that neither echoes nor turns Enter into a line end.
 		if b[0] == '\r' && runtime.GOOS != "windows" {
-			fmt.Fprintln(os.Stderr, text.Safe(string(line)))
+			fmt.Fprintln(out, text.Safe(string(line)))
 			break
 		}
 	}
-	return strings.TrimSpace(string(line))
+	return strings.TrimSpace(string(line)), nil
 }
 
 // consent asks the person at the terminal about protected contexts, unless --yes is given.

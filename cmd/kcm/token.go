@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -87,9 +86,8 @@ func promptMFA(serial string) (string, error) {
 	defer in.Close()
 	defer out.Close()
 	fmt.Fprintf(out, "MFA code for %s: ", text.Safe(serial))
-	code, err := bufio.NewReader(in).ReadString('\n')
+	code, err := readAnswer(in, out)
 	if err != nil {
-		fmt.Fprintln(out)
 		return "", hint.With(errors.New("none was entered"), "try again with the code that the device shows")
 	}
 	return code, nil

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -83,8 +82,7 @@ func terminalAsker(ctx context.Context) openssh.Asker {
 			return "", nil
 		}
 		if q.Visible {
-			reply, err := bufio.NewReader(in).ReadString('\n')
-			return strings.TrimSpace(reply), err
+			return readAnswer(in, out)
 		}
 		state, err := term.GetState(int(in.Fd()))
 		if err != nil {
