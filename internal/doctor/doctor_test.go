@@ -155,6 +155,10 @@ func TestAKubercPolicyThatBlocksKcm(t *testing.T) {
 		"DenyAll":  "error kuberc, warning kuberc",
 		"Allowlist\ncredentialPluginAllowlist: [{command: sh}]":              "warning kuberc",
 		"Allowlist\ncredentialPluginAllowlist: [{command: sh}, {name: kcm}]": "",
+		// client-go refuses each of these policies as a whole.
+		"allowlist": "warning kuberc",
+		"AllowAll\ncredentialPluginAllowlist: [{command: sh}]":                      "warning kuberc",
+		"Allowlist\ncredentialPluginAllowlist: [{command: sh}, {command: kcm}, {}]": "warning kuberc",
 	} {
 		env.Write(t, ".kube/kuberc", "apiVersion: kubectl.config.k8s.io/v1beta1\nkind: Preference\ncredentialPluginPolicy: "+policy+"\n")
 		if got := kinds(t, Examine([]string{path}, "kcm")); got != want {

@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	execplugin "k8s.io/client-go/plugin/pkg/client/auth/exec"
+	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/kubeconfig"
 )
@@ -58,6 +60,15 @@ func readPolicy(path string) (policy, error) {
 	}
 }
 
+// validate reports a policy under which client-go runs no plugin at all.
+func (p policy) validate() error {
+	converted := api.PluginPolicy{PolicyType: api.PolicyType(p.Policy)}
+	for _, a := range p.Allowlist {
+		converted.Allowlist = append(converted.Allowlist, api.AllowlistEntry{Command: cmp.Or(a.Command, a.Name)})
+	}
+	return execplugin.ValidatePluginPolicy(converted)
+}
+
 // allows follows client-go: a match is verbatim or after looking both up on PATH,
 // and links are not followed.
 func (p policy) allows(command string) bool {
@@ -93,6 +104,11 @@ func (e *exam) checkKuberc(commands []*command, self string) {
 	p, err := readPolicy(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		e.add(place{path, 0, Warning}, Kuberc, "correct it, or set KUBERC=off", "kubectl's preferences cannot be read: %v", err)
+	}
+	if err := p.validate(); err != nil {
+		e.add(place{path, 0, Warning}, Kuberc,
+			"set credentialPluginPolicy to AllowAll or DenyAll with no list, or to Allowlist with a list of commands",
+			"credentialPluginPolicy is not valid, which blocks every plugin: %v", err)
 	}
 	for _, c := range commands {
 		if !p.allows(c.name) {
