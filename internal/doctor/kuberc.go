@@ -22,9 +22,9 @@ import (
 
 // A policy is the part of kubectl's preferences that limits credential plugins.
 type policy struct {
-	Kind      string    `yaml:"kind"`
-	Policy    string    `yaml:"credentialPluginPolicy"`
-	Allowlist []allowed `yaml:"credentialPluginAllowlist"`
+	Kind      string         `yaml:"kind"`
+	Policy    api.PolicyType `yaml:"credentialPluginPolicy"`
+	Allowlist []allowed      `yaml:"credentialPluginAllowlist"`
 }
 
 type allowed struct {
@@ -32,6 +32,8 @@ type allowed struct {
 	// Name is the deprecated spelling of Command.
 	Name string `yaml:"name"`
 }
+
+func (a allowed) program() string { return cmp.Or(a.Command, a.Name) }
 
 // kubercPath returns the preferences that kubectl reads, or "".
 func kubercPath() string {
@@ -62,9 +64,9 @@ func readPolicy(path string) (policy, error) {
 
 // validate reports a policy under which client-go runs no plugin at all.
 func (p policy) validate() error {
-	converted := api.PluginPolicy{PolicyType: api.PolicyType(p.Policy)}
+	converted := api.PluginPolicy{PolicyType: p.Policy}
 	for _, a := range p.Allowlist {
-		converted.Allowlist = append(converted.Allowlist, api.AllowlistEntry{Command: cmp.Or(a.Command, a.Name)})
+		converted.Allowlist = append(converted.Allowlist, api.AllowlistEntry{Command: a.program()})
 	}
 	return execplugin.ValidatePluginPolicy(converted)
 }
@@ -72,8 +74,8 @@ func (p policy) validate() error {
 // allows follows client-go: a match is verbatim or after looking both up on PATH,
 // and links are not followed.
 func (p policy) allows(command string) bool {
-	if p.Policy != "Allowlist" {
-		return p.Policy != "DenyAll"
+	if p.Policy != api.PluginPolicyAllowlist {
+		return p.Policy != api.PluginPolicyDenyAll
 	}
 	resolve := func(name string) string {
 		path, _ := exec.LookPath(name) // "" if there is none
@@ -81,13 +83,13 @@ func (p policy) allows(command string) bool {
 	}
 	command = filepath.Clean(command)
 	return slices.ContainsFunc(p.Allowlist, func(a allowed) bool {
-		return resolve(cmp.Or(a.Command, a.Name)) == resolve(command)
+		return resolve(a.program()) == resolve(command)
 	})
 }
 
 func (p policy) remedy(command string) string {
 	add := fmt.Sprintf(`add "- command: %s" to credentialPluginAllowlist`, command)
-	if p.Policy == "DenyAll" {
+	if p.Policy == api.PluginPolicyDenyAll {
 		return "set credentialPluginPolicy to Allowlist, and " + add
 	}
 	if kubeconfig.IsKcm(command) && p.allows("aws") {
