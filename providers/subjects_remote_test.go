@@ -7,14 +7,14 @@ import (
 	"slices"
 	"testing"
 
-	"kcm/internal/source/capi"
-	"kcm/internal/source/rancher"
-	"kcm/internal/source/vault"
 	check "kcm/internal/testing/providertest"
 	capiStandIn "kcm/internal/testing/standin/capi"
 	rancherStandIn "kcm/internal/testing/standin/rancher"
 	"kcm/internal/testing/testenv"
 	"kcm/internal/testing/testvault"
+	"kcm/providers/capi"
+	"kcm/providers/rancher"
+	"kcm/providers/vault"
 )
 
 func init() {

@@ -7,11 +7,11 @@ import (
 	"path/filepath"
 	"testing"
 
-	"kcm/internal/source/ssh"
 	check "kcm/internal/testing/providertest"
 	"kcm/internal/testing/testenv"
 	"kcm/internal/testing/testsshd"
 	"kcm/merge"
+	"kcm/providers/ssh"
 )
 
 func init() { subjects["ssh"] = sshSubject }

@@ -10,8 +10,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/aws/ekstoken/warm"
-	"kcm/internal/source/rancher"
-	"kcm/internal/source/vault"
+	"kcm/internal/cluster/rancherlogin"
+	"kcm/internal/cluster/vaultapi"
 	"kcm/internal/terminal"
 	"kcm/internal/text/hint"
 	"kcm/merge"
@@ -40,8 +40,8 @@ func vaultTokenCommand() *cli.Command {
 			if err := needFlags(c, "address", "path", "field", "context", "server"); err != nil {
 				return err
 			}
-			reference := vault.Reference{
-				Server: vault.Server{Address: c.String("address"), Namespace: c.String("vault-namespace"), CACert: c.String("ca-cert")},
+			reference := vaultapi.Reference{
+				Server: vaultapi.Server{Address: c.String("address"), Namespace: c.String("vault-namespace"), CACert: c.String("ca-cert")},
 				Path:   c.String("path"), Field: c.String("field"), Context: c.String("context"), Cluster: c.String("server"),
 			}
 			return printCredential(reference.Target(), func() (*api.AuthInfo, error) { return reference.Fetch(c.Context) })
@@ -64,8 +64,8 @@ func rancherTokenCommand() *cli.Command {
 			if err := needFlags(c, "url", "cluster"); err != nil {
 				return err
 			}
-			login := rancher.Login{URL: c.String("url"), TokenFile: c.String("token-file"), ConfigDir: c.String("config-dir")}
-			return printCredential(rancher.Target(login.URL, c.String("cluster")), func() (*api.AuthInfo, error) {
+			login := rancherlogin.Login{URL: c.String("url"), TokenFile: c.String("token-file"), ConfigDir: c.String("config-dir")}
+			return printCredential(rancherlogin.Target(login.URL, c.String("cluster")), func() (*api.AuthInfo, error) {
 				token, err := login.StoredToken()
 				return &api.AuthInfo{Token: token}, err
 			})

@@ -5,12 +5,14 @@ import (
 	"os"
 	"path/filepath"
 
+	"kcm/internal/cluster/rancherlogin"
+	"kcm/internal/cluster/vaultapi"
 	"kcm/internal/host/xdg"
 	"kcm/internal/settings"
-	"kcm/internal/source/capi"
-	"kcm/internal/source/rancher"
-	"kcm/internal/source/vault"
 	"kcm/providers"
+	"kcm/providers/capi"
+	"kcm/providers/rancher"
+	"kcm/providers/vault"
 )
 
 func capiKind() Kind {
@@ -48,10 +50,10 @@ func vaultKind() Kind {
 			p.Command, p.Known, p.MayBeMistyped = in.Command, in.Known, in.typed
 			return p, nil
 		},
-		resolve: func(Environment) (err error) {
-			p.Server, err = p.WithDefaults()
+		resolve: func(Environment) error {
+			server, err := vaultapi.Server{Address: p.Address, Namespace: p.Namespace, CACert: p.CACert}.WithDefaults()
 			// A slash is the root namespace, which another terminal's variable cannot replace.
-			p.Namespace = cmp.Or(p.Namespace, "/")
+			p.Address, p.Namespace, p.CACert = server.Address, cmp.Or(server.Namespace, "/"), server.CACert
 			return err
 		},
 	}
@@ -80,7 +82,7 @@ func rancherKind() Kind {
 				return err
 			}
 			var err error
-			p.URL, err = p.Address()
+			p.URL, err = rancherlogin.Login{URL: p.URL, ConfigDir: p.ConfigDir}.Address()
 			return err
 		},
 	}

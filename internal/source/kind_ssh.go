@@ -1,9 +1,10 @@
 package source
 
 import (
+	"kcm/internal/cluster/tunnel/openssh"
 	"kcm/internal/settings"
-	"kcm/internal/source/ssh"
 	"kcm/providers"
+	"kcm/providers/ssh"
 )
 
 func sshKind() Kind {
@@ -16,7 +17,12 @@ func sshKind() Kind {
 		Examples: "kcm sync ssh pi@lab edge-1 edge-2 --save lab\nkcm sync ssh build:.kube/config\nkcm sync ssh ssh://lab:2222 --via none",
 		Options:  []Option{option(&p.Targets, "hosts", "", "the hosts, each as HOST[:PATH]")},
 		build: func(s settings.Source, in Environment) (providers.Provider, error) {
-			p.Via, p.Known, p.Ask = s.Via, in.Known, in.AskSSH
+			p.Via, p.Known = s.Via, in.Known
+			if in.AskSSH != nil {
+				p.Ask = func(question string, visible, notice bool) (string, error) {
+					return in.AskSSH(openssh.Question{Text: question, Visible: visible, Notice: notice})
+				}
+			}
 			return p, nil
 		},
 	}

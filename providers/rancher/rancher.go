@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/cluster/contexts"
+	"kcm/internal/cluster/rancherlogin"
 	"kcm/internal/cluster/rest"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/text/hint"
@@ -26,7 +27,13 @@ import (
 
 // A Provider lists the clusters that one API key can see. Its paths are absolute.
 type Provider struct {
-	Login
+	// URL defaults to $RANCHER_URL, and then to the Rancher CLI's current server.
+	URL string
+	// TokenFile holds the key. The default is $RANCHER_TOKEN, and then the CLI's key.
+	TokenFile string
+	// ConfigDir holds the CLI's cli2.json. It defaults to $RANCHER_CONFIG_DIR, and
+	// then to ~/.rancher.
+	ConfigDir string
 	// CACert is a file of certificate authorities. The default is the Rancher CLI's.
 	CACert string
 	// Command is the path of kcm in exec blocks.
@@ -75,14 +82,14 @@ func (p *Provider) Discover(ctx context.Context, found func(merge.Listing)) erro
 	if err != nil {
 		return err
 	}
-	l := merge.Listing{Provider: "rancher", Scope: place(s.entry.Cluster.Server) + "/" + me[0].ID}
+	l := merge.Listing{Provider: "rancher", Scope: rancherlogin.Place(s.entry.Cluster.Server) + "/" + me[0].ID}
 	clusters, err := list[cluster](ctx, s, "/v3/clusters", nil)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	l.Complete, l.Err = err == nil, err
 	for _, c := range clusters {
-		target := Target(s.entry.Cluster.Server, c.ID)
+		target := rancherlogin.Target(s.entry.Cluster.Server, c.ID)
 		id, name := target.ID, cmp.Or(c.Name, c.ID)
 		switch {
 		case c.ID == "":
@@ -108,24 +115,13 @@ func (p *Provider) Discover(ctx context.Context, found func(merge.Listing)) erro
 	return nil
 }
 
-// Target describes one cluster of the Rancher server at an address, as its context will.
-func Target(address, id string) merge.Context {
-	server := normal(address) + "/k8s/clusters/" + url.PathEscape(id)
-	return merge.Context{Provider: "rancher", ID: "rancher:" + place(address) + "/" + id, Server: server}
-}
-
-// place is a server's address as scopes and IDs spell it.
-func place(address string) string {
-	host, path, _ := strings.Cut(strings.TrimPrefix(strings.ToLower(normal(address)), "https://"), "/")
-	return strings.TrimSuffix(strings.TrimSuffix(host, ":443")+"/"+path, "/")
-}
-
 func (p *Provider) open() (*session, error) {
-	address, err := p.Address()
+	login := rancherlogin.Login{URL: p.URL, TokenFile: p.TokenFile, ConfigDir: p.ConfigDir}
+	address, err := login.Address()
 	if err != nil {
 		return nil, err
 	}
-	known, err := p.fromCLI(address)
+	known, err := login.FromCLI(address)
 	if err != nil {
 		return nil, err
 	}
@@ -139,7 +135,7 @@ func (p *Provider) open() (*session, error) {
 			return nil, hint.With(err, "check the path of --ca-cert")
 		}
 	}
-	if s.token, s.entry.User, err = p.credential(address); err != nil {
+	if s.token, s.entry.User, err = p.credential(login, address); err != nil {
 		return nil, err
 	}
 	network, err := rest.Private(s.entry.Cluster.CertificateAuthorityData, known.ProxyURL)
@@ -151,19 +147,19 @@ func (p *Provider) open() (*session, error) {
 }
 
 // credential returns the API key, and a user entry that presents it.
-func (p *Provider) credential(address string) (string, api.AuthInfo, error) {
+func (p *Provider) credential(login rancherlogin.Login, address string) (string, api.AuthInfo, error) {
 	// kubectl may not have the variable, so its key is the one kind that is written down.
-	if token := tokenFromEnvironment(address); token != "" && p.TokenFile == "" {
+	if token := rancherlogin.TokenFromEnvironment(address); token != "" && p.TokenFile == "" {
 		return token, api.AuthInfo{Token: token}, nil
 	}
-	token, err := p.StoredToken()
+	token, err := login.StoredToken()
 	if err != nil {
 		return "", api.AuthInfo{}, err
 	}
 	args := []string{"token", "rancher", "--url", address}
 	if p.TokenFile != "" {
 		args = append(args, "--token-file", p.TokenFile)
-	} else if dir := p.configDir(); dir != "" {
+	} else if dir := login.ChosenConfigDir(); dir != "" {
 		if dir, err = filepath.Abs(dir); err != nil {
 			return "", api.AuthInfo{}, err
 		}
@@ -179,7 +175,7 @@ func list[T any](ctx context.Context, s *session, path string, query url.Values)
 	for range rest.MaxPages {
 		page, err := rest.Call[collection[T]](ctx, s.client, rest.Login{Token: s.token}, http.MethodGet, next)
 		if status := rest.Refusal(err).Status; status == http.StatusUnauthorized || status == http.StatusForbidden {
-			return nil, hint.With(err, "the API key must be current, and not scoped to one cluster; %s", howToLogIn)
+			return nil, hint.With(err, "the API key must be current, and not scoped to one cluster; %s", rancherlogin.Advice)
 		}
 		if err != nil {
 			return nil, err

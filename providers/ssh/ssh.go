@@ -40,8 +40,9 @@ type Provider struct {
 	// Known are the kubeconfig's contexts. A missing file that gave one of them is an
 	// empty listing. Any other is taken for a mistake.
 	Known []merge.Context
-	// Ask is nil if nobody can answer ssh's questions.
-	Ask openssh.Asker
+	// Ask puts a question of ssh's to a person, and is nil if there is nobody. visible
+	// says that the answer is no secret, and notice that none is expected.
+	Ask func(question string, visible, notice bool) (string, error)
 }
 
 // Validate reports targets that are malformed.
@@ -73,7 +74,11 @@ func (p Provider) Discover(ctx context.Context, found func(merge.Listing)) error
 	if err != nil {
 		return err
 	}
-	prompts, stop := openssh.ServePrompts(p.Ask)
+	var ask openssh.Asker
+	if p.Ask != nil {
+		ask = func(q openssh.Question) (string, error) { return p.Ask(q.Text, q.Visible, q.Notice) }
+	}
+	prompts, stop := openssh.ServePrompts(ask)
 	defer stop()
 	var hosts errgroup.Group
 	hosts.SetLimit(parallelHosts)

@@ -1,4 +1,5 @@
-package rancher
+// Package rancherlogin finds a Rancher server and the user's API key for it.
+package rancherlogin
 
 import (
 	"cmp"
@@ -17,9 +18,11 @@ import (
 	"kcm/internal/kubeconfig"
 	"kcm/internal/text/hint"
 	"kcm/internal/text/secret"
+	"kcm/merge"
 )
 
-const howToLogIn = `run "rancher login URL --token KEY", or give --url and --token-file`
+// Advice is the remedy for a missing or expired key.
+const Advice = `run "rancher login URL --token KEY", or give --url and --token-file`
 
 // A Login says where to find a Rancher server and an API key for it.
 type Login struct {
@@ -32,8 +35,8 @@ type Login struct {
 	ConfigDir string
 }
 
-// A server is one entry of the Rancher CLI's cli2.json.
-type server struct {
+// A Server is one entry of the Rancher CLI's cli2.json.
+type Server struct {
 	URL      string `json:"url"`
 	TokenKey string `json:"tokenKey"`
 	CA       string `json:"cacert"`
@@ -47,30 +50,31 @@ func normal(address string) string {
 
 func sameServer(a, b string) bool { return strings.EqualFold(normal(a), normal(b)) }
 
-func (l Login) configDir() string { return cmp.Or(l.ConfigDir, os.Getenv("RANCHER_CONFIG_DIR")) }
+// ChosenConfigDir returns the folder of the Rancher CLI, unless that is the default.
+func (l Login) ChosenConfigDir() string { return cmp.Or(l.ConfigDir, os.Getenv("RANCHER_CONFIG_DIR")) }
 
-// fromCLI returns what the Rancher CLI knows of the server, which may be nothing.
-func (l Login) fromCLI(address string) (server, error) {
-	path := filepath.Join(cmp.Or(l.configDir(), filepath.Join(xdg.Home(), ".rancher")), "cli2.json")
+// FromCLI returns what the Rancher CLI knows of the server, which may be nothing.
+func (l Login) FromCLI(address string) (Server, error) {
+	path := filepath.Join(cmp.Or(l.ChosenConfigDir(), filepath.Join(xdg.Home(), ".rancher")), "cli2.json")
 	data, err := kubeconfig.ReadReferenced(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return server{}, nil
+		return Server{}, nil
 	}
 	if err != nil {
-		return server{}, hint.With(fmt.Errorf("cannot read the Rancher CLI's login: %w", err), howToLogIn)
+		return Server{}, hint.With(fmt.Errorf("cannot read the Rancher CLI's login: %w", err), Advice)
 	}
 	var config struct {
-		Servers       map[string]server
+		Servers       map[string]Server
 		CurrentServer string
 	}
 	// A decoding error is not passed on, as it can quote the key.
 	if json.Unmarshal(data, &config) != nil {
-		return server{}, hint.With(fmt.Errorf("%s is not what the Rancher CLI writes", path), howToLogIn)
+		return Server{}, hint.With(fmt.Errorf("%s is not what the Rancher CLI writes", path), Advice)
 	}
 	if current := config.Servers[config.CurrentServer]; address == "" || sameServer(current.URL, address) {
 		return current, nil
 	}
-	var matches []server
+	var matches []Server
 	for _, name := range slices.Sorted(maps.Keys(config.Servers)) {
 		if sameServer(config.Servers[name].URL, address) {
 			matches = append(matches, config.Servers[name])
@@ -78,26 +82,26 @@ func (l Login) fromCLI(address string) (server, error) {
 	}
 	switch matches = slices.Compact(matches); len(matches) {
 	case 0:
-		return server{}, nil
+		return Server{}, nil
 	case 1:
 		return matches[0], nil
 	}
 	err = fmt.Errorf("the Rancher CLI has %d logins for %s, and none is current", len(matches), secret.URL(address))
-	return server{}, hint.With(err, `choose one with "rancher server switch"`)
+	return Server{}, hint.With(err, `choose one with "rancher server switch"`)
 }
 
 // Address returns the server that the login leads to.
 func (l Login) Address() (string, error) {
 	address := cmp.Or(l.URL, os.Getenv("RANCHER_URL"))
 	if address == "" {
-		current, err := l.fromCLI("")
+		current, err := l.FromCLI("")
 		if err != nil {
 			return "", err
 		}
 		address = current.URL
 	}
 	if address == "" {
-		return "", hint.With(errors.New("there is no Rancher login"), howToLogIn)
+		return "", hint.With(errors.New("there is no Rancher login"), Advice)
 	}
 	if u, err := url.Parse(address); err != nil || u.Scheme != "https" || u.Host == "" || secret.URL(address) != address {
 		err := fmt.Errorf("%q is not the address of a Rancher server", secret.URL(address))
@@ -106,8 +110,8 @@ func (l Login) Address() (string, error) {
 	return normal(address), nil
 }
 
-// tokenFromEnvironment returns $RANCHER_TOKEN, unless it is meant for another server.
-func tokenFromEnvironment(address string) string {
+// TokenFromEnvironment returns $RANCHER_TOKEN, unless it is meant for another server.
+func TokenFromEnvironment(address string) string {
 	if other := os.Getenv("RANCHER_URL"); other != "" && !sameServer(other, address) {
 		return ""
 	}
@@ -121,9 +125,9 @@ func (l Login) StoredToken() (string, error) {
 		return "", err
 	}
 	if l.TokenFile == "" {
-		known, err := l.fromCLI(address)
+		known, err := l.FromCLI(address)
 		if err == nil && known.TokenKey == "" {
-			err = hint.With(fmt.Errorf("there is no API key for %s", address), howToLogIn)
+			err = hint.With(fmt.Errorf("there is no API key for %s", address), Advice)
 		}
 		return known.TokenKey, err
 	}
@@ -137,4 +141,16 @@ func (l Login) StoredToken() (string, error) {
 		return "", hint.With(fmt.Errorf("%s does not hold one key", l.TokenFile), remedy)
 	}
 	return words[0], nil
+}
+
+// Target describes one cluster of the Rancher server at an address, as its context will.
+func Target(address, id string) merge.Context {
+	server := normal(address) + "/k8s/clusters/" + url.PathEscape(id)
+	return merge.Context{Provider: "rancher", ID: "rancher:" + Place(address) + "/" + id, Server: server}
+}
+
+// Place is a server's address as scopes and IDs spell it.
+func Place(address string) string {
+	host, path, _ := strings.Cut(strings.TrimPrefix(strings.ToLower(normal(address)), "https://"), "/")
+	return strings.TrimSuffix(strings.TrimSuffix(host, ":443")+"/"+path, "/")
 }

@@ -1,4 +1,6 @@
-package vault
+// Package vaultapi reads kubeconfigs from a key-value engine of Vault or OpenBao, with
+// the login and the settings of their own commands.
+package vaultapi
 
 import (
 	"bytes"
@@ -65,17 +67,17 @@ func (s Server) WithDefaults() (Server, error) {
 	return s, err
 }
 
-// place is the server and its namespace, as scopes and IDs spell them.
-func (s Server) place() string {
+// Place is the server and its namespace, as scopes and IDs spell them.
+func (s Server) Place() string {
 	address, err := url.Parse(s.Address)
 	if err != nil {
-		return "" // open reports it
+		return "" // Open reports it
 	}
 	return path.Join(strings.ToLower(strings.TrimSuffix(address.Host, ":443")), address.Path, s.Namespace)
 }
 
-// id returns how the IDs of a secret's contexts begin.
-func (s Server) id(secret string) string { return "vault:" + s.place() + "/" + secret }
+// ID returns how the IDs of a secret's contexts begin.
+func (s Server) ID(secret string) string { return "vault:" + s.Place() + "/" + secret }
 
 // token finds the user's token. One in a variable goes only to the server that the
 // variable beside it names.
@@ -127,17 +129,20 @@ func (s Server) tokenFromHelper(ctx context.Context, program string) (string, er
 	return "", hint.With(fmt.Errorf("the token helper has no token for %s", s.Address), howToLogIn)
 }
 
-// An engine is one mount of the key-value secrets engine.
-type engine struct {
+// An Engine is one mount of the key-value secrets engine.
+type Engine struct {
 	client *rest.Client
 	login  rest.Login
-	// mount ends in a slash.
-	mount     string
-	versioned bool
+	// Mount ends in a slash.
+	Mount     string
+	Versioned bool
 }
 
-// open finds the engine that holds a path. The caller closes its client.
-func (s Server) open(ctx context.Context, path string) (*engine, error) {
+// Close ends the connections to the server.
+func (e *Engine) Close() { e.client.Close() }
+
+// Open finds the engine that holds a path. The caller closes it.
+func (s Server) Open(ctx context.Context, path string) (*Engine, error) {
 	var authorities []byte
 	if s.CACert != "" {
 		var err error
@@ -158,7 +163,7 @@ func (s Server) open(ctx context.Context, path string) (*engine, error) {
 		return nil, err
 	}
 	// A Vault agent can be set to refuse requests without X-Vault-Request.
-	e := &engine{client: client, login: rest.Login{Token: token, Header: map[string]string{"X-Vault-Request": "true"}}}
+	e := &Engine{client: client, login: rest.Login{Token: token, Header: map[string]string{"X-Vault-Request": "true"}}}
 	if namespace := strings.Trim(s.Namespace, "/"); namespace != "" {
 		e.login.Header["X-Vault-Namespace"] = namespace
 	}
@@ -170,7 +175,7 @@ func (s Server) open(ctx context.Context, path string) (*engine, error) {
 }
 
 // findMount asks as the vault command does, which takes no right beyond one on the path.
-func (e *engine) findMount(ctx context.Context, path string) error {
+func (e *Engine) findMount(ctx context.Context, path string) error {
 	mount, err := get[struct {
 		Path, Type string
 		Options    struct{ Version string }
@@ -186,26 +191,26 @@ func (e *engine) findMount(ctx context.Context, path string) error {
 		return hint.With(err, `run "vault secrets list" to see the mounts`)
 	}
 	// The answer can begin with namespaces that the path leaves out.
-	for e.mount = mount.Path; e.mount != "" && !strings.HasPrefix(path+"/", e.mount); {
-		_, e.mount, _ = strings.Cut(e.mount, "/")
+	for e.Mount = mount.Path; e.Mount != "" && !strings.HasPrefix(path+"/", e.Mount); {
+		_, e.Mount, _ = strings.Cut(e.Mount, "/")
 	}
-	if e.mount == "" {
+	if e.Mount == "" {
 		return hint.With(fmt.Errorf("the server puts %s in mount %q", path, mount.Path), "check the path and the namespace")
 	}
-	e.versioned = mount.Options.Version == "2"
+	e.Versioned = mount.Options.Version == "2"
 	return nil
 }
 
 // apiPath puts a step after the mount, as version 2 of the engine wants.
-func (e *engine) apiPath(step, path string) string {
-	if !e.versioned {
+func (e *Engine) apiPath(step, path string) string {
+	if !e.Versioned {
 		return path
 	}
-	return e.mount + step + "/" + strings.TrimPrefix(path, e.mount)
+	return e.Mount + step + "/" + strings.TrimPrefix(path, e.Mount)
 }
 
-// list returns the keys in a folder. Those of folders end in a slash.
-func (e *engine) list(ctx context.Context, folder string) ([]string, error) {
+// List returns the keys in a folder. Those of folders end in a slash.
+func (e *Engine) List(ctx context.Context, folder string) ([]string, error) {
 	answer, err := get[struct{ Keys []string }](ctx, e, e.apiPath("metadata", folder+"/"), true)
 	if err != nil || answer == nil {
 		return nil, err
@@ -213,19 +218,19 @@ func (e *engine) list(ctx context.Context, folder string) ([]string, error) {
 	return answer.Keys, nil
 }
 
-// fields are the content of a secret.
-type fields map[string]json.RawMessage
+// Fields are the content of a secret.
+type Fields map[string]json.RawMessage
 
-// read returns nil for a secret that does not exist, or whose last version is deleted.
-func (e *engine) read(ctx context.Context, path string) (fields, error) {
-	if e.versioned {
-		answer, err := get[struct{ Data fields }](ctx, e, e.apiPath("data", path), false)
+// Read returns nil for a secret that does not exist, or whose last version is deleted.
+func (e *Engine) Read(ctx context.Context, path string) (Fields, error) {
+	if e.Versioned {
+		answer, err := get[struct{ Data Fields }](ctx, e, e.apiPath("data", path), false)
 		if err != nil || answer == nil {
 			return nil, err
 		}
 		return answer.Data, nil
 	}
-	answer, err := get[fields](ctx, e, path, false)
+	answer, err := get[Fields](ctx, e, path, false)
 	if err != nil || answer == nil {
 		return nil, err
 	}
@@ -233,7 +238,7 @@ func (e *engine) read(ctx context.Context, path string) (fields, error) {
 }
 
 // get returns the "data" of an answer, or nil if Vault says that nothing is there.
-func get[T any](ctx context.Context, e *engine, path string, list bool) (*T, error) {
+func get[T any](ctx context.Context, e *Engine, path string, list bool) (*T, error) {
 	query := map[string][]string{}
 	if list {
 		query["list"] = []string{"true"}

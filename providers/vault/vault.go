@@ -17,6 +17,7 @@ import (
 
 	"kcm/internal/cluster/contexts"
 	"kcm/internal/cluster/rest"
+	"kcm/internal/cluster/vaultapi"
 	"kcm/internal/text/hint"
 	"kcm/merge"
 )
@@ -26,7 +27,10 @@ const maxDepth = 32
 
 // A Provider lists the contexts of the kubeconfigs under some paths.
 type Provider struct {
-	Server
+	// Address is the server's URL. Namespace is Vault's own, not that of Kubernetes.
+	// CACert is a file of certificate authorities. Each defaults to the variable that
+	// the vault and bao commands read.
+	Address, Namespace, CACert string
 	// Paths begin with the mount, as for "vault kv list". Each is a folder or a secret.
 	Paths []string
 	// Field holds the kubeconfig in a secret. The default is "kubeconfig" or "config".
@@ -59,7 +63,7 @@ func (p *Provider) Discover(ctx context.Context, found func(merge.Listing)) erro
 	if err := p.Validate(); err != nil {
 		return err
 	}
-	server, err := p.WithDefaults()
+	server, err := vaultapi.Server{Address: p.Address, Namespace: p.Namespace, CACert: p.CACert}.WithDefaults()
 	if err != nil {
 		return err
 	}
@@ -82,9 +86,9 @@ func (p *Provider) Discover(ctx context.Context, found func(merge.Listing)) erro
 // A walk lists one path.
 type walk struct {
 	*Provider
-	server Server
+	server vaultapi.Server
 	root   string
-	engine *engine
+	engine *vaultapi.Engine
 
 	pending sync.WaitGroup
 	mu      sync.Mutex
@@ -93,17 +97,17 @@ type walk struct {
 
 func (w *walk) run(ctx context.Context) merge.Listing {
 	l := &w.listing
-	l.Provider, l.Scope = "vault", w.server.place()+"/"+w.root
-	if w.engine, l.Err = w.server.open(ctx, w.root); l.Err != nil {
+	l.Provider, l.Scope = "vault", w.server.Place()+"/"+w.root
+	if w.engine, l.Err = w.server.Open(ctx, w.root); l.Err != nil {
 		return *l
 	}
-	defer w.engine.client.Close()
-	keys, unlisted := w.engine.list(ctx, w.root)
+	defer w.engine.Close()
+	keys, unlisted := w.engine.List(ctx, w.root)
 	l.Complete = unlisted == nil
 
 	// A secret and a folder can have one name, and a policy can allow either alone.
-	if w.root+"/" != w.engine.mount {
-		content, err := w.engine.read(ctx, w.root)
+	if w.root+"/" != w.engine.Mount {
+		content, err := w.engine.Read(ctx, w.root)
 		denied := rest.Refusal(err).Status == http.StatusForbidden
 		if !denied || len(keys) == 0 || len(w.knownIn(w.root)) > 0 {
 			w.add(w.root, content, err)
@@ -135,10 +139,10 @@ func (w *walk) isBelowRoot(c merge.Context) bool {
 
 func (w *walk) errNoSecret() error {
 	err := fmt.Errorf("there is no secret at %s", w.root)
-	if below, found := strings.CutPrefix(w.root, w.engine.mount+"data/"); found && w.engine.versioned {
-		return hint.With(err, `leave out "data/", as for "vault kv list": %s`, w.engine.mount+below)
+	if below, found := strings.CutPrefix(w.root, w.engine.Mount+"data/"); found && w.engine.Versioned {
+		return hint.With(err, `leave out "data/", as for "vault kv list": %s`, w.engine.Mount+below)
 	}
-	return hint.With(err, `check the path with "vault kv list %s"`, w.engine.mount)
+	return hint.With(err, `check the path with "vault kv list %s"`, w.engine.Mount)
 }
 
 // visit starts on each key of a folder. The client limits how many run at once.
@@ -148,11 +152,11 @@ func (w *walk) visit(ctx context.Context, folder string, keys []string, depth in
 		child := folder + "/" + name
 		w.pending.Go(func() {
 			if !isFolder {
-				content, err := w.engine.read(ctx, child)
+				content, err := w.engine.Read(ctx, child)
 				w.add(child, content, err)
 				return
 			}
-			keys, err := w.engine.list(ctx, child)
+			keys, err := w.engine.List(ctx, child)
 			if err == nil && depth == maxDepth {
 				err = hint.With(errors.New("its folders are nested too deeply"), "name a path further down")
 			}
@@ -165,7 +169,7 @@ func (w *walk) visit(ctx context.Context, folder string, keys []string, depth in
 	}
 }
 
-func (w *walk) id(secret string) string { return w.server.id(secret) }
+func (w *walk) id(secret string) string { return w.server.ID(secret) }
 
 // knownIn returns the IDs of the contexts that earlier syncs took from a secret.
 func (w *walk) knownIn(secret string) []string {
@@ -179,7 +183,7 @@ func (w *walk) knownIn(secret string) []string {
 }
 
 // add puts into the listing a secret's contexts, or why there are none.
-func (w *walk) add(secret string, content fields, err error) {
+func (w *walk) add(secret string, content vaultapi.Fields, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err == nil && content != nil {
@@ -192,7 +196,7 @@ func (w *walk) add(secret string, content fields, err error) {
 	}
 }
 
-func (w *walk) addContexts(secret string, content fields) error {
+func (w *walk) addContexts(secret string, content vaultapi.Fields) error {
 	l := &w.listing
 	field := w.Field
 	if field == "" && content["kubeconfig"] == nil && content["config"] != nil {
@@ -204,7 +208,7 @@ func (w *walk) addContexts(secret string, content fields) error {
 		l.Present = append(l.Present, w.knownIn(secret)...)
 		return nil
 	}
-	parts, err := parse(secret, content[field])
+	parts, err := vaultapi.Parse(secret, content[field])
 	if err != nil {
 		return err
 	}
@@ -212,8 +216,8 @@ func (w *walk) addContexts(secret string, content fields) error {
 		id := w.id(secret) + "#" + context
 		entry, err := contexts.Entry(parts[context], context)
 		if err == nil {
-			reference := Reference{w.server, secret, field, context, entry.Cluster.Server}
-			err = withoutCredential(&entry, contexts.Exec(w.Command, reference.args()))
+			reference := vaultapi.Reference{Server: w.server, Path: secret, Field: field, Context: context, Cluster: entry.Cluster.Server}
+			err = withoutCredential(&entry, contexts.Exec(w.Command, reference.Args()))
 		}
 		if err != nil {
 			l.Skipped = append(l.Skipped, merge.Skip{ID: id, Name: secret, Err: err})
