@@ -1,20 +1,18 @@
 package process
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 )
 
 // PathsInVariable returns every path that a running process was started with in a
-// variable that lists paths. Only Linux can tell, and only for processes that this
-// user may inspect.
+// variable that lists paths. It sees only processes that this user may inspect, and
+// macOS hides the variables of some of Apple's own programs. Windows cannot tell.
 func PathsInVariable(name string) (paths map[string]bool, canTell bool) {
 	paths = map[string]bool{}
-	files, _ := filepath.Glob("/proc/[0-9]*/environ") // the pattern is well formed
-	for _, file := range files {
-		environ, _ := os.ReadFile(file) // the process may have ended
-		for pair := range strings.SplitSeq(string(environ), "\x00") {
+	for _, variables := range environments(allProcesses()) {
+		canTell = canTell || len(variables) > 0
+		for _, pair := range variables {
 			if list, ok := strings.CutPrefix(pair, name+"="); ok {
 				for _, path := range filepath.SplitList(list) {
 					paths[path] = true
@@ -22,5 +20,5 @@ func PathsInVariable(name string) (paths map[string]bool, canTell bool) {
 			}
 		}
 	}
-	return paths, len(files) > 0
+	return paths, canTell
 }

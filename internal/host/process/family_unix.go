@@ -3,8 +3,8 @@
 package process
 
 import (
-	"bytes"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
@@ -36,11 +36,10 @@ func stopFamily(program *os.Process, mark string) {
 // or a browser that has left the session is meant to stay.
 func marked(mark string) []int {
 	own, _ := unix.Getsid(0)
-	var pids []int
-	for _, pid := range allProcesses() {
-		if session, err := unix.Getsid(pid); err == nil && session == own && bytes.Contains(environment(pid), []byte(mark)) {
-			pids = append(pids, pid)
-		}
-	}
-	return pids
+	pids := slices.DeleteFunc(allProcesses(), func(pid int) bool {
+		session, err := unix.Getsid(pid)
+		return err != nil || session != own
+	})
+	variables := environments(pids)
+	return slices.DeleteFunc(pids, func(pid int) bool { return !slices.Contains(variables[pid], mark) })
 }

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"syscall"
@@ -13,8 +14,13 @@ var relayed = []os.Signal{os.Interrupt}
 
 // Alive reports whether a process of this ID exists.
 func Alive(pid int) bool {
-	p, err := os.FindProcess(pid)
-	return err == nil && p.Release() == nil
+	handle, err := open(pid)
+	if err != nil {
+		return errors.Is(err, windows.ERROR_ACCESS_DENIED)
+	}
+	defer windows.CloseHandle(handle)
+	event, _ := windows.WaitForSingleObject(handle, 0)
+	return event != windows.WAIT_OBJECT_0
 }
 
 // Detach keeps cmd away from the console, and lets it outlive that.
