@@ -7,9 +7,9 @@ import (
 	"runtime/debug"
 	"strconv"
 
-	"kcm/internal/aws/ekstoken/warm"
 	"kcm/internal/guard/gate"
 	"kcm/internal/guard/gate/ready"
+	"kcm/internal/host/credplugin"
 	"kcm/internal/terminal"
 )
 
@@ -34,7 +34,7 @@ func runGate(words []string) error {
 }
 
 func printLocalToken(pin string) error {
-	version, err := warm.Version(os.Getenv("KUBERNETES_EXEC_INFO"))
+	version, err := credplugin.Version()
 	if err != nil {
 		return err
 	}
@@ -42,5 +42,5 @@ func printLocalToken(pin string) error {
 	if err != nil {
 		return err
 	}
-	return token.Reply(os.Stdout, version)
+	return token.Credential().Write(os.Stdout, version)
 }

@@ -12,6 +12,8 @@ import (
 	_ "kcm/cmd/kcm/internal/early" // serves a cached token before main starts
 	"kcm/internal/aws/ekstoken"
 	"kcm/internal/aws/ekstoken/warm"
+	"kcm/internal/host/credplugin"
+	"kcm/internal/host/process"
 	"kcm/internal/terminal"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
@@ -62,7 +64,7 @@ func printEKSToken(c *invocation) error {
 	if err := request.Validate(); err != nil {
 		return usage(err)
 	}
-	version, err := warm.Version(os.Getenv("KUBERNETES_EXEC_INFO"))
+	version, err := credplugin.Version()
 	if err != nil {
 		return err
 	}
@@ -73,15 +75,19 @@ func printEKSToken(c *invocation) error {
 	if err != nil {
 		return err
 	}
-	return token.Reply(os.Stdout, version)
+	return token.Credential().Write(os.Stdout, version)
 }
 
 // promptMFA asks on the terminal itself: standard output belongs to kubectl, and
 // standard input may be a manifest.
 func promptMFA(serial string) (string, error) {
+	const remedy = "run the command once in a terminal; kcm keeps the session"
+	if process.InBackground() {
+		return "", hint.With(errors.New("a background job cannot ask for it"), remedy)
+	}
 	in, out, err := openTerminal()
 	if err != nil {
-		return "", hint.With(errors.New("there is no terminal to ask on"), "run the command once in a terminal; kcm keeps the session")
+		return "", hint.With(errors.New("there is no terminal to ask on"), remedy)
 	}
 	defer in.Close()
 	defer out.Close()

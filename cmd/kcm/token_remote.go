@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"time"
@@ -9,9 +8,9 @@ import (
 	"github.com/urfave/cli/v2"
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"kcm/internal/aws/ekstoken/warm"
 	"kcm/internal/cluster/rancherlogin"
 	"kcm/internal/cluster/vaultapi"
+	"kcm/internal/host/credplugin"
 	"kcm/internal/terminal"
 	"kcm/internal/text/hint"
 	"kcm/merge"
@@ -85,33 +84,21 @@ func needFlags(c *invocation, names ...string) error {
 // printCredential prints as an ExecCredential what fetch returns for a cluster, if the
 // guard allows it.
 func printCredential(cluster merge.Context, fetch func() (*api.AuthInfo, error)) error {
-	version, err := warm.Version(os.Getenv("KUBERNETES_EXEC_INFO"))
+	version, err := credplugin.Version()
 	if err != nil {
 		return err
 	}
-	expires := time.Now().Add(credentialLife)
-	if until, err := terminal.AdmitCredential(cluster); err != nil {
+	until, err := terminal.AdmitCredential(cluster)
+	if err != nil {
 		return err
-	} else if !until.IsZero() && until.Before(expires) {
-		expires = until
 	}
 	user, err := fetch()
 	if err != nil {
 		return err
 	}
-	type status struct {
-		Expires     time.Time `json:"expirationTimestamp"`
-		Token       string    `json:"token,omitempty"`
-		Certificate string    `json:"clientCertificateData,omitempty"`
-		Key         string    `json:"clientKeyData,omitempty"`
+	credential := credplugin.Credential{
+		Expires: time.Now().Add(credentialLife),
+		Token:   user.Token, Cert: string(user.ClientCertificateData), Key: string(user.ClientKeyData),
 	}
-	return json.NewEncoder(os.Stdout).Encode(struct {
-		Kind       string   `json:"kind"`
-		APIVersion string   `json:"apiVersion"`
-		Spec       struct{} `json:"spec"`
-		Status     status   `json:"status"`
-	}{Kind: "ExecCredential", APIVersion: version, Status: status{
-		Expires: expires.UTC().Truncate(time.Second), Token: user.Token,
-		Certificate: string(user.ClientCertificateData), Key: string(user.ClientKeyData),
-	}})
+	return credential.NotAfter(until).Write(os.Stdout, version)
 }

@@ -43,7 +43,7 @@ func runTunnelConnect(c *invocation) error {
 	} else if err != nil {
 		return err
 	}
-	return print(string(credential) + "\n")
+	return print(string(credential))
 }
 
 // runForTunnel reports whether a tunnel or its ssh started this process, and if so

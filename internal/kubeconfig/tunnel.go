@@ -10,14 +10,12 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd/api"
 
+	"kcm/internal/host/credplugin"
 	"kcm/internal/kubeconfig/route"
 	"kcm/internal/text/hint"
 )
 
-const (
-	tunnelExecVersion = "client.authentication.k8s.io/v1beta1"
-	tunnelInstallHint = "This context opens its tunnel with kcm. Install kcm and put it on PATH."
-)
+const tunnelInstallHint = "This context opens its tunnel with kcm. Install kcm and put it on PATH."
 
 // A Tunnel is what a user entry says about the way to its cluster.
 type Tunnel struct {
@@ -44,7 +42,7 @@ func (t Tunnel) Wrap(u *api.AuthInfo) (*api.AuthInfo, error) {
 		call.Plugin = append([]string{u.Exec.Command}, u.Exec.Args...)
 	} else {
 		u.Exec = &api.ExecConfig{
-			APIVersion: tunnelExecVersion, InteractiveMode: api.IfAvailableExecInteractiveMode, InstallHint: tunnelInstallHint,
+			APIVersion: credplugin.V1beta1, InteractiveMode: api.IfAvailableExecInteractiveMode, InstallHint: tunnelInstallHint,
 		}
 	}
 	u.Exec.Command, u.Exec.Args = t.Command, call.Args()

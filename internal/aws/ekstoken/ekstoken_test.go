@@ -205,24 +205,3 @@ func TestTheCacheIsPrivateAndDispensable(t *testing.T) {
 		t.Error("without a cache there is no token")
 	}
 }
-
-func TestTheReplyHasTheVersionAskedFor(t *testing.T) {
-	const group = "client.authentication.k8s.io/"
-	for info, want := range map[string]string{
-		"": "v1beta1", `{"apiVersion":"` + group + `v1"}`: "v1", `{"apiVersion":"` + group + `v1beta1"}`: "v1beta1",
-		`{"apiVersion":"` + group + `v1alpha1"}`: "", "rubbish": "",
-	} {
-		version, err := warm.Version(info)
-		if want == "" {
-			if hint.Of(err) == "" {
-				t.Errorf("%s gave %q and %v", info, version, err)
-			}
-			continue
-		}
-		var reply strings.Builder
-		must(t, warm.Token{Value: "t", Expires: time.Unix(0, 0).UTC()}.Reply(&reply, version))
-		if want := `{"kind":"ExecCredential","apiVersion":"` + group + want + `","spec":{},"status":{"expirationTimestamp":"1970-01-01T00:00:00Z","token":"t"}}` + "\n"; reply.String() != want {
-			t.Errorf("got %s, want %s", &reply, want)
-		}
-	}
-}

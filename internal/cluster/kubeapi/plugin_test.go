@@ -23,6 +23,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/cluster/kubeapi"
+	"kcm/internal/host/process"
 	"kcm/internal/text/hint"
 )
 
@@ -108,6 +109,11 @@ func TestPluginMayReturnACertificate(t *testing.T) {
 	mustProbe(t, c)
 }
 
+func TestPluginMayAnswerInYAML(t *testing.T) {
+	c, _ := withPlugin(t, `printf 'apiVersion: `+v1+`\nstatus:\n  token: good\n'`)
+	mustProbe(t, c)
+}
+
 func TestTokenWinsOverPlugin(t *testing.T) {
 	c, _ := withPlugin(t, "exit 1")
 	c.Config.BearerToken = "good"
@@ -115,6 +121,9 @@ func TestTokenWinsOverPlugin(t *testing.T) {
 }
 
 func TestPluginPromptsOnAGivenTerminal(t *testing.T) {
+	if process.InBackground() {
+		t.Skip("in a background job no plugin may prompt")
+	}
 	c, _ := withPlugin(t, `echo "code:" >&2; read -r code && [ "$code" = 123 ] && `+goodReply)
 	keyboard, tty, err := pty.Open()
 	if err != nil {
@@ -149,6 +158,7 @@ func TestPluginFailuresNameTheCause(t *testing.T) {
 			script: `echo "bad $1" >&2; exit 1`, cause: "bad REDACTED",
 			change: func(e *api.ExecConfig) { e.Args = append(e.Args, "--client-secret", "hunter2") },
 		},
+		"endless":       {script: "yes", cause: "more than 1 MiB"},
 		"bare token":    {script: "echo " + token, cause: "no usable credential"},
 		"other version": {script: strings.Replace(goodReply, "/v1", "/v1beta1", 1), cause: "did not answer in " + v1},
 		"v1alpha1":      {change: func(e *api.ExecConfig) { e.APIVersion += "alpha1" }, cause: "does not accept"},

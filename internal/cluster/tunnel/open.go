@@ -54,11 +54,11 @@ func Open(ctx context.Context, r Request) (live.Record, error) {
 }
 
 // Connect opens the tunnel, and returns the entry's own credential as [live.Fetch] does.
-func Connect(ctx context.Context, r Request) (credential live.Credential, err error) {
+func Connect(ctx context.Context, r Request) (credential live.Reply, err error) {
 	// An AWS plugin renews the login that the session needs. Other plugins may call
 	// the cluster, and so need the tunnel first.
 	if strings.HasPrefix(r.Via, "ssm:") {
-		if credential, err = live.Fetch(r.Plugin); err != nil {
+		if credential, err = live.Fetch(ctx, r.Plugin); err != nil {
 			return nil, err
 		}
 	}
@@ -67,7 +67,7 @@ func Connect(ctx context.Context, r Request) (credential live.Credential, err er
 		return nil, err
 	}
 	if credential == nil {
-		credential, err = live.Fetch(r.Plugin)
+		credential, err = live.Fetch(ctx, r.Plugin)
 	}
 	return credential.For(record), err
 }

@@ -14,6 +14,7 @@ import (
 	"kcm/internal/aws/ekstoken/warm"
 	"kcm/internal/aws/follow"
 	"kcm/internal/guard/clearance"
+	"kcm/internal/host/credplugin"
 )
 
 // VerboseVariable stands for --verbose, which this package leaves to main.
@@ -39,7 +40,7 @@ func replyFromCache(out io.Writer, args []string) bool {
 		flags[args[i]] = args[i+1]
 	}
 	follow.Undo()
-	version, err := warm.Version(os.Getenv("KUBERNETES_EXEC_INFO"))
+	version, err := credplugin.Version()
 	token, ok := warm.Load(flags)
-	return ok && err == nil && clearance.Has(flags) && token.Reply(out, version) == nil
+	return ok && err == nil && clearance.Has(flags) && token.Credential().Write(out, version) == nil
 }

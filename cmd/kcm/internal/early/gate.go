@@ -3,8 +3,8 @@ package early
 import (
 	"os"
 
-	"kcm/internal/aws/ekstoken/warm"
 	"kcm/internal/guard/gate/ready"
+	"kcm/internal/host/credplugin"
 )
 
 // This answers for the gate's plugin, which runs at every kubectl call to a guarded cluster.
@@ -13,8 +13,8 @@ func init() {
 	if len(args) != 4 || args[1] != ready.Command || args[2] != "credential" || os.Getenv(VerboseVariable) != "" {
 		return
 	}
-	version, err := warm.Version(os.Getenv("KUBERNETES_EXEC_INFO"))
-	if token, ok := ready.Token(args[3]); ok && err == nil && token.Reply(os.Stdout, version) == nil {
+	version, err := credplugin.Version()
+	if token, ok := ready.Token(args[3]); ok && err == nil && token.Credential().Write(os.Stdout, version) == nil {
 		os.Exit(0)
 	}
 }

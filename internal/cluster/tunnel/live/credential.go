@@ -3,8 +3,8 @@ package live
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -12,55 +12,42 @@ import (
 	"strings"
 	"time"
 
-	"kcm/internal/aws/ekstoken/warm"
+	"kcm/internal/host/credplugin"
 	"kcm/internal/kubeconfig/route"
 	"kcm/internal/text/hint"
 )
 
-// A Credential is an ExecCredential, as a plugin prints it.
-type Credential []byte
-
-type execCredential struct {
-	Kind       string `json:"kind"`
-	APIVersion string `json:"apiVersion"`
-	Status     status `json:"status"`
-}
-
-type status struct {
-	Token   string    `json:"token,omitempty"`
-	Cert    string    `json:"clientCertificateData,omitempty"`
-	Key     string    `json:"clientKeyData,omitempty"`
-	Expires time.Time `json:"expirationTimestamp,omitzero"`
-}
+// A Reply is what a plugin prints.
+type Reply []byte
 
 // Fetch returns the entry's own credential. As in client-go, a static one wins over
-// a plugin. The plugin gets this process's input and standard error. If it fails,
-// the error is an [exec.ExitError].
-func Fetch(plugin []string) (Credential, error) {
+// a plugin. The plugin gets this process's input and standard error, and fails as
+// [credplugin.Plugin.Run] says.
+func Fetch(ctx context.Context, plugin []string) (Reply, error) {
 	static, err := readStatic()
 	if err != nil {
 		return nil, hint.With(fmt.Errorf("cannot read the context's credential: %w", err), "put it back, or sync again")
 	}
 	if static.Token != "" || static.Cert != "" {
-		version, err := warm.Version(os.Getenv("KUBERNETES_EXEC_INFO"))
+		version, err := credplugin.Version()
 		if err != nil {
 			return nil, err
 		}
-		return json.Marshal(execCredential{"ExecCredential", version, static})
+		var reply bytes.Buffer
+		err = static.Write(&reply, version)
+		return reply.Bytes(), err
 	}
 	if len(plugin) == 0 {
 		return nil, hint.With(errors.New("the context has no credential"), "sync it again with --force")
 	}
-	var output bytes.Buffer
-	cmd := exec.Command(plugin[0], plugin[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, &output, os.Stderr
-	if err := cmd.Start(); err != nil {
-		return nil, hint.With(fmt.Errorf("cannot run the credential plugin: %w", err), "install it, or sync again")
+	request, _ := credplugin.Received() // One that cannot be read reaches the plugin as it is.
+	reply, err := credplugin.Plugin{
+		Command: plugin[0], Args: plugin[1:], Request: request, Attended: true, Stdin: os.Stdin, Stderr: os.Stderr,
+	}.Run(ctx)
+	if _, failed := errors.AsType[*exec.ExitError](err); err == nil || failed || errors.Is(err, credplugin.ErrStopped) {
+		return reply, err
 	}
-	if err := cmd.Wait(); err != nil {
-		return nil, err
-	}
-	return output.Bytes(), nil
+	return nil, hint.With(fmt.Errorf("cannot run the credential plugin: %w", err), "install it, or sync again")
 }
 
 // HasStatic reports whether the entry's variables hold a credential.
@@ -68,7 +55,7 @@ func HasStatic() bool {
 	return os.Getenv(route.Token)+os.Getenv(route.TokenFile)+os.Getenv(route.Cert)+os.Getenv(route.CertFile) != ""
 }
 
-func readStatic() (s status, err error) {
+func readStatic() (s credplugin.Credential, err error) {
 	if s.Cert, err = readPEM(route.Cert, route.CertFile); err != nil {
 		return s, err
 	}
@@ -98,21 +85,13 @@ func readPEM(dataVariable, fileVariable string) (string, error) {
 	return string(data), nil
 }
 
-// For returns c with an expiry before the tunnel can end. A client runs its plugin
+// For returns r with an expiry before the tunnel can end. A client runs its plugin
 // again only after expiry, so one that pauses would otherwise find the port closed.
-func (c Credential) For(tunnel Record) Credential {
-	var parsed execCredential
-	if json.Unmarshal(c, &parsed) != nil || parsed.Status.Token+parsed.Status.Cert == "" {
-		return c // the client is the judge of anything else
+func (r Reply) For(tunnel Record) Reply {
+	var limited bytes.Buffer
+	credential, version, ok := credplugin.Parse(r)
+	if !ok || credential.NotAfter(time.Now().Add(tunnel.Idle/2)).Write(&limited, version) != nil {
+		return r // the client is the judge of anything else
 	}
-	limit := time.Now().Add(tunnel.Idle / 2).UTC().Truncate(time.Second)
-	if expires := parsed.Status.Expires; !expires.IsZero() && expires.Before(limit) {
-		return c
-	}
-	parsed.Status.Expires = limit
-	limited, err := json.Marshal(parsed)
-	if err != nil {
-		return c
-	}
-	return limited
+	return limited.Bytes()
 }
