@@ -103,6 +103,9 @@ func promptMFA(serial string) (string, error) {
 func openTerminal() (in, out *os.File, err error) {
 	keyboard, screen := "/dev/tty", "/dev/tty"
 	if runtime.GOOS == "windows" {
+		if !process.CanAsk(os.Stdin) {
+			return nil, nil, errors.New("the console has no window")
+		}
 		keyboard, screen = "CONIN$", "CONOUT$"
 	}
 	// Windows turns echo off only through a handle that can write.

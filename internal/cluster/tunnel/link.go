@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"kcm/internal/cluster/tunnel/openssh"
+	"kcm/internal/host/background"
 	"kcm/internal/kubeconfig/route"
 	"kcm/internal/text/hint"
 	"kcm/internal/text/secret"
@@ -77,9 +78,8 @@ func startLink(ctx, life context.Context, h hop, call route.Call, prompts openss
 	}
 	l := &link{address: address.String(), stop: stop, ended: make(chan struct{}), cleaned: make(chan struct{})}
 	f.cmd.Stdout, f.cmd.Stderr = &l.output, &l.output
-	endWithParent(f.cmd)
 	go func() {
-		err := f.cmd.Run()
+		err := background.RunChild(f.cmd)
 		l.err = f.explain(err, l.output.String())
 		close(l.ended)
 		f.cleanUp()

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"os"
 	"os/exec"
@@ -16,7 +15,7 @@ import (
 
 	"kcm/internal/cluster/tunnel/live"
 	"kcm/internal/cluster/tunnel/openssh"
-	"kcm/internal/host/process"
+	"kcm/internal/host/background"
 	"kcm/internal/kubeconfig/route"
 	"kcm/internal/text/hint"
 )
@@ -78,12 +77,11 @@ func cannotOpen(r route.Route, err error) error {
 
 func (r Request) open(ctx context.Context) (live.Record, error) {
 	began := time.Now()
-	if err := os.MkdirAll(live.Folder(), 0o700); err != nil {
-		return live.Record{}, hint.With(err, "make the folder writable, or set XDG_STATE_HOME")
-	}
-	release, err := process.Hold(ctx, live.File(r.Port, ".start"), promptTimeout)
-	if err != nil {
+	release, err := live.Slot(r.Port).TakeTurn(ctx, promptTimeout)
+	if errors.Is(err, context.DeadlineExceeded) {
 		return live.Record{}, hint.With(err, "see whether another terminal waits at a prompt")
+	} else if err != nil {
+		return live.Record{}, hint.With(err, "make the folder writable, or set XDG_STATE_HOME")
 	}
 	defer release()
 
@@ -160,7 +158,7 @@ func (r Request) command(o order) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd, err := process.Daemon(ServeCommand)
+	cmd, err := background.Server(ServeCommand)
 	if err != nil {
 		return nil, err
 	}
@@ -200,16 +198,8 @@ func isFree(port int) bool {
 
 // Stop ends the tunnel on a port, if there is one, and waits until it has gone.
 func Stop(ctx context.Context, port int) error {
-	for limit := time.Now().Add(stopTimeout); ctx.Err() == nil; time.Sleep(pollInterval) {
-		if err := os.Remove(live.File(port, ".json")); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		if !live.Running(port) {
-			return nil
-		}
-		if time.Now().After(limit) {
-			return hint.With(fmt.Errorf("the tunnel on port %d does not stop", port), "end the process %q", "kcm "+ServeCommand)
-		}
+	if err := live.Slot(port).Retire(ctx, stopTimeout); err != nil {
+		return hint.With(fmt.Errorf("cannot stop the tunnel on port %d: %w", port, err), "end the process %q", "kcm "+ServeCommand)
 	}
-	return ctx.Err()
+	return nil
 }

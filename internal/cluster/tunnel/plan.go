@@ -173,5 +173,5 @@ func isAvailable(r route.Route) bool {
 		return record.Route == r
 	}
 	// A tunnel that is starting or ending has its lock and no record.
-	return isFree(r.Port) || live.Running(r.Port)
+	return isFree(r.Port) || live.Slot(r.Port).Running()
 }

@@ -16,6 +16,7 @@ import (
 
 	"kcm/internal/cluster/tunnel/live"
 	"kcm/internal/cluster/tunnel/openssh"
+	"kcm/internal/host/background"
 	"kcm/internal/kubeconfig/route"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
@@ -41,7 +42,8 @@ type order struct {
 // A server is the process behind one tunnel: a CONNECT proxy for one address.
 type server struct {
 	order
-	hop hop
+	hop  hop
+	slot background.Slot
 
 	// opening lets one connection at a time open the link. It guards the next three.
 	opening  sync.Mutex
@@ -65,7 +67,8 @@ func Serve(ctx context.Context, input io.Reader) error {
 	if s.hop, err = checkRoute(s.Call.Route); err != nil {
 		return err
 	}
-	release, err := live.Claim(ctx, s.Call.Port, stopTimeout)
+	s.slot = live.Slot(s.Call.Port)
+	release, err := s.slot.Claim(ctx, stopTimeout)
 	if err != nil {
 		return err
 	}
@@ -90,7 +93,7 @@ func Serve(ctx context.Context, input io.Reader) error {
 	s.watch(ctx)
 
 	cancel()
-	_ = os.Remove(live.File(s.Call.Port, ".json")) // "kcm tunnel stop" may have
+	_ = os.Remove(s.slot.RecordPath()) // "kcm tunnel stop" may have
 	err = listener.Close()
 	s.opening.Lock() // for good, so that nothing opens again
 	if s.link != nil {
@@ -101,21 +104,15 @@ func Serve(ctx context.Context, input io.Reader) error {
 
 // watch returns when the tunnel should end.
 func (s *server) watch(ctx context.Context) {
-	for ctx.Err() == nil && s.isWanted() {
+	for ctx.Err() == nil && s.slot.Wanted() {
 		s.mu.Lock()
-		// Round drops the monotonic clock, which stands still while a laptop sleeps.
-		idle := s.connections == 0 && time.Since(s.lastUsed.Round(0)) > s.Idle
+		idle := s.connections == 0 && s.slot.Idle(s.lastUsed, s.Idle)
 		s.mu.Unlock()
-		if idle && time.Since(live.Touched(s.Call.Port)) > s.Idle {
+		if idle {
 			return
 		}
 		time.Sleep(watchInterval)
 	}
-}
-
-func (s *server) isWanted() bool {
-	_, err := os.Stat(live.File(s.Call.Port, ".json"))
-	return err == nil
 }
 
 func (s *server) count(connections int) {
@@ -135,7 +132,7 @@ func (s *server) record(state live.State, failure error) live.Record {
 
 // setState must not bring back a record that was deleted to stop this process.
 func (s *server) setState(state live.State, failure error) {
-	if s.isWanted() {
+	if s.slot.Wanted() {
 		_ = s.record(state, failure).Save() // a caller that waits for it times out
 	}
 }

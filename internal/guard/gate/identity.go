@@ -93,7 +93,7 @@ func LoadIdentity(ctx context.Context) (*Identity, error) {
 	return id, id.moveToFreePort()
 }
 
-// takeTurn waits until no other process is making the identity or starting a gate.
+// takeTurn waits until no other process is changing the identity.
 func takeTurn(ctx context.Context) (release func(), err error) {
 	if err := os.MkdirAll(ready.Dir(), 0o700); err != nil {
 		return nil, hint.With(err, "the guard needs a state folder that it can write; see XDG_STATE_HOME")

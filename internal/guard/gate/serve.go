@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"kcm/internal/guard/gate/ready"
-	"kcm/internal/host/process"
+	"kcm/internal/host/background"
 )
 
 const (
@@ -32,8 +32,8 @@ const (
 	reportPortTaken = "port taken"
 )
 
-// Serve runs the gate on a port until it is idle, or its record is removed or
-// replaced. It writes one line to report, and closes it.
+// Serve runs the gate on a port until it is idle, or its record is removed.
+// It writes one line to report, and closes it.
 func Serve(ctx context.Context, port int, report io.WriteCloser) error {
 	d, err := listen(ctx, port)
 	switch {
@@ -54,7 +54,7 @@ func Serve(ctx context.Context, port int, report io.WriteCloser) error {
 
 // A daemon is a gate that holds its port.
 type daemon struct {
-	port     int
+	slot     background.Slot
 	proxy    proxy
 	listener net.Listener
 	release  func()
@@ -66,7 +66,7 @@ type daemon struct {
 var errPortTaken = errors.New("another program has the gate's port")
 
 func listen(ctx context.Context, port int) (*daemon, error) {
-	build := ready.Build()
+	slot, build := ready.Slot(port), ready.Build()
 	id, err := readIdentity()
 	if err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ func listen(ctx context.Context, port int) (*daemon, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s is damaged: %w", IdentityPath(), err)
 	}
-	release, err := process.Hold(ctx, ready.LockPath(port), patience)
+	release, err := slot.Claim(ctx, patience)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +84,7 @@ func listen(ctx context.Context, port int) (*daemon, error) {
 		release()
 		return nil, fmt.Errorf("%w: %w", errPortTaken, err)
 	}
-	if err := ready.RecordFormat.SaveUnflushed(ready.RecordPath(port), ready.Record{Process: os.Getpid(), Build: build}); err != nil {
+	if err := ready.RecordFormat.SaveUnflushed(slot.RecordPath(), ready.Record{Process: os.Getpid(), Build: build}); err != nil {
 		defer release()
 		return nil, errors.Join(err, listener.Close())
 	}
@@ -94,7 +94,7 @@ func listen(ctx context.Context, port int) (*daemon, error) {
 		// Each kubectl makes a new connection, and this curve makes that the cheapest.
 		CurvePreferences: []tls.CurveID{tls.X25519, tls.CurveP256},
 	}
-	return &daemon{port: port, proxy: proxy{id: id}, listener: tls.NewListener(listener, config), release: release}, nil
+	return &daemon{slot: slot, proxy: proxy{id: id}, listener: tls.NewListener(listener, config), release: release}, nil
 }
 
 func (d *daemon) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -135,17 +135,8 @@ func (d *daemon) run(ctx context.Context, idle time.Duration) {
 	}
 }
 
-// isWanted reports whether the record still names this gate, and a client has used it
+// isWanted reports whether nobody has asked this gate to leave, and a client has used it
 // or been sent to it lately.
 func (d *daemon) isWanted(idle time.Duration) bool {
-	current, err := ready.RecordFormat.Read(ready.RecordPath(d.port))
-	if err != nil || current.Process != os.Getpid() {
-		return false
-	}
-	info, err := os.Stat(ready.RecordPath(d.port))
-	if err != nil {
-		return false
-	}
-	// These times have no monotonic reading, so a laptop's sleep counts, as it does for a token.
-	return d.active.Load() > 0 || time.Since(info.ModTime()) < idle || time.Since(time.Unix(0, d.lastUsed.Load())) < idle
+	return d.slot.Wanted() && (d.active.Load() > 0 || !d.slot.Idle(time.Unix(0, d.lastUsed.Load()), idle))
 }

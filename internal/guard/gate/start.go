@@ -4,42 +4,111 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"errors"
+	"crypto/tls"
+	"crypto/x509"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"kcm/internal/guard/gate/ready"
-	"kcm/internal/host/process"
+	"kcm/internal/host/background"
 	"kcm/internal/host/xdg"
+	"kcm/internal/text/hint"
 )
+
+// A State says whether the gate serves clients.
+type State string
+
+// The states.
+const (
+	Stopped State = "stopped"
+	Running State = "running"
+	// Hanging: a process holds the gate's lock, and does not answer as this user's gate.
+	Hanging State = "hanging"
+)
+
+const (
+	// answerLimit is how long a gate has for a TLS handshake.
+	answerLimit = time.Second
+	// leaveLimit is how long a gate that is replaced has to give up its port, before it is killed.
+	leaveLimit = 10 * pollInterval
+)
+
+// CurrentState returns the state of the gate that new pins lead to. It writes nothing.
+func CurrentState(ctx context.Context) State {
+	id, err := readIdentity()
+	if err != nil {
+		return Stopped
+	}
+	return id.state(ctx)
+}
+
+// Start returns once the gate that new pins lead to answers. It replaces one that
+// hangs, and leaves one of another build to the next client. With [ErrStale], the
+// gate's identity is missing or its port has changed, so pins need new routes.
+func Start(ctx context.Context) error {
+	id, err := readIdentity()
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrStale, err)
+	}
+	slot := ready.Slot(id.Port)
+	return startUnless(ctx, id.Port, func() bool { return slot.Touch() && id.state(ctx) == Running })
+}
+
+func (id *Identity) state(ctx context.Context) State {
+	ctx, cancel := context.WithTimeout(ctx, answerLimit)
+	defer cancel()
+	trusted := x509.NewCertPool()
+	if authority, err := x509.ParseCertificate(id.Authority); err == nil {
+		trusted.AddCert(authority)
+	}
+	dialer := tls.Dialer{Config: &tls.Config{RootCAs: trusted}}
+	// A gate that is starting or leaving has its lock for a moment without its port.
+	for ready.Slot(id.Port).Running() {
+		if conn, err := dialer.DialContext(ctx, "tcp", address(id.Port)); err == nil {
+			_ = conn.Close() // it has answered
+			return Running
+		}
+		if ctx.Err() != nil {
+			return Hanging
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	return Stopped
+}
 
 // ensureRunning returns once a gate of this very build listens on the port.
 func ensureRunning(ctx context.Context, port int) error {
-	if ready.Gate(port) {
+	return startUnless(ctx, port, func() bool { return ready.Gate(port) })
+}
+
+// startUnless starts a gate in place of any that has the port, unless that one will do.
+func startUnless(ctx context.Context, port int, willDo func() bool) error {
+	if willDo() {
 		return nil
 	}
-	release, err := takeTurn(ctx)
+	slot := ready.Slot(port)
+	release, err := slot.TakeTurn(ctx, patience)
 	if err != nil {
-		return err
+		return hint.With(err, "look for a kcm process that is suspended")
 	}
 	defer release()
-	if ready.Gate(port) {
+	if willDo() {
 		return nil
 	}
-	if err := os.Remove(ready.RecordPath(port)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+	if err := slot.Retire(ctx, leaveLimit); err != nil {
+		return hint.With(fmt.Errorf("cannot replace the gate: %w", err), `end the process "kcm %s serve %d"`, ready.Command, port)
 	}
 	report, err := launch(port)
 	switch {
 	case err != nil:
 		return fmt.Errorf("cannot start the gate: %w", err)
 	case report == reportPortTaken:
-		return giveUpPort(port)
+		return giveUpPort(ctx, port)
 	case report != reportReady:
 		return fmt.Errorf("cannot start the gate: %s", cmp.Or(report, "it exited at once"))
 	}
@@ -48,7 +117,12 @@ func ensureRunning(ctx context.Context, port int) error {
 
 // giveUpPort sends new pins to another port. A client's address is fixed once it has
 // read its kubeconfig, so this one must fail.
-func giveUpPort(port int) error {
+func giveUpPort(ctx context.Context, port int) error {
+	release, err := takeTurn(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
 	id, err := readIdentity()
 	if err == nil && id.Port == port {
 		err = id.moveToFreePort()
@@ -61,7 +135,7 @@ func giveUpPort(port int) error {
 
 // launch starts a gate, and returns its report.
 func launch(port int) (string, error) {
-	cmd, err := process.Daemon(ready.Command, "serve", strconv.Itoa(port))
+	cmd, err := background.Server(ready.Command, "serve", strconv.Itoa(port))
 	if err != nil {
 		return "", err
 	}
@@ -78,8 +152,8 @@ func launch(port int) (string, error) {
 	if err := cmd.Start(); err != nil {
 		return "", err
 	}
-	defer pipe.Close()
 	// The gate's own waits are limited, and the pipe closes if it dies.
 	line, _ := bufio.NewReader(pipe).ReadString('\n')
-	return strings.TrimSpace(line), cmd.Process.Release()
+	go func() { _ = cmd.Wait() }() // a caller that outlives the gate keeps no zombie
+	return strings.TrimSpace(line), nil
 }

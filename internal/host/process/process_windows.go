@@ -23,9 +23,10 @@ func Alive(pid int) bool {
 	return event != windows.WAIT_OBJECT_0
 }
 
-// Detach keeps cmd away from the console, and lets it outlive that.
+// Detach keeps cmd away from the console, and lets it outlive that. It gets a console
+// without a window: with none at all, each of its children would open one.
 func Detach(cmd *exec.Cmd) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.DETACHED_PROCESS | windows.CREATE_NEW_PROCESS_GROUP}
+	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW | windows.CREATE_NEW_PROCESS_GROUP}
 }
 
 // Isolate keeps cmd, which must have a context, off this console. Its Cancel stops

@@ -3,15 +3,13 @@ package autosync
 
 import (
 	"bytes"
+	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
-	"kcm/internal/host/process"
+	"kcm/internal/host/background"
 	"kcm/internal/host/stored"
 	"kcm/internal/host/xdg"
 	"kcm/internal/settings"
@@ -44,14 +42,11 @@ func Start(every time.Duration, kubeconfig string) (failure string) {
 	if !due(every) && !bytes.Contains(log, []byte(errorPrefix)) {
 		return ""
 	}
-	if os.MkdirAll(path(""), 0o700) != nil {
+	release, err := background.Slot(path("sync")).TakeTurn(context.Background(), 0)
+	if err != nil {
 		return ""
 	}
-	lock := flock.New(path("lock"), flock.SetPermissions(0o600))
-	if held, err := lock.TryLock(); err != nil || !held {
-		return ""
-	}
-	defer lock.Unlock()
+	defer release()
 	failure = takeFailure()
 	if due(every) {
 		if err := launch(kubeconfig); err != nil {
@@ -78,7 +73,8 @@ func launch(kubeconfig string) error {
 	if all, err := settings.Load(); err == nil && len(all.Sources) == 0 {
 		return nil
 	}
-	self, err := os.Executable()
+	// With no terminal, nothing can prompt.
+	cmd, err := background.Job("sync", "--background", "--cause", "automatic sync")
 	if err != nil {
 		return err
 	}
@@ -90,13 +86,10 @@ func launch(kubeconfig string) error {
 		return err
 	}
 	defer log.Close()
-	// With no terminal, nothing can prompt.
-	cmd := exec.Command(self, "sync", "--background", "--cause", "automatic sync")
 	if kubeconfig != "" {
 		cmd.Args = append(cmd.Args, "--kubeconfig", kubeconfig)
 	}
 	cmd.Stderr = log
-	process.Detach(cmd)
 	if err := cmd.Start(); err != nil {
 		return err
 	}

@@ -4,13 +4,11 @@
 package live
 
 import (
-	"context"
-	"os"
 	"path/filepath"
 	"strconv"
 	"time"
 
-	"kcm/internal/host/process"
+	"kcm/internal/host/background"
 	"kcm/internal/host/stored"
 	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig/route"
@@ -49,51 +47,31 @@ var format = stored.Format[Record]{Version: 1}
 // Folder returns where the records are.
 func Folder() string { return filepath.Join(xdg.State(), "tunnels") }
 
-// File returns the path of a file that belongs to the tunnel on a port.
-func File(port int, extension string) string {
-	return filepath.Join(Folder(), strconv.Itoa(port)+extension)
+// Slot returns where the tunnel on a port is found.
+func Slot(port int) background.Slot {
+	return background.Slot(filepath.Join(Folder(), strconv.Itoa(port)))
 }
 
 // Read returns the record for a port. A process that was killed leaves one behind.
-func Read(port int) (Record, error) { return format.Read(File(port, ".json")) }
+func Read(port int) (Record, error) { return format.Read(Slot(port).RecordPath()) }
 
 // Current returns the record of the process on a port, or a closed one.
 func Current(port int) Record {
 	record, err := Read(port)
-	if err != nil || !Running(port) {
+	if err != nil || !Slot(port).Running() {
 		return Record{State: Closed}
 	}
 	return record
 }
 
-func lockFile(port int) string { return File(port, ".lock") }
-
-// Claim takes the lock that a tunnel's process holds for life.
-func Claim(ctx context.Context, port int, patience time.Duration) (release func(), err error) {
-	return process.Hold(ctx, lockFile(port), patience)
-}
-
-// Running reports whether a process has claimed the port.
-func Running(port int) bool { return process.Held(lockFile(port)) }
-
 // Save replaces the record.
-func (r Record) Save() error { return format.SaveUnflushed(File(r.Port, ".json"), r) }
+func (r Record) Save() error { return format.SaveUnflushed(Slot(r.Port).RecordPath(), r) }
 
 // Touch reports whether a route's tunnel is open, and restarts its idle time.
 func Touch(r route.Route) (Record, bool) {
-	// This comes first, so that a process which is about to leave sees it.
-	if os.Chtimes(lockFile(r.Port), time.Time{}, time.Now()) != nil {
+	if !Slot(r.Port).Touch() {
 		return Record{}, false
 	}
 	record := Current(r.Port)
 	return record, record.Route == r && record.State == Open
-}
-
-// Touched returns when [Touch] last ran for a port, or zero.
-func Touched(port int) time.Time {
-	info, err := os.Stat(lockFile(port))
-	if err != nil {
-		return time.Time{}
-	}
-	return info.ModTime()
 }

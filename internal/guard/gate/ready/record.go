@@ -6,14 +6,12 @@
 package ready
 
 import (
-	"fmt"
-	"os"
 	"path/filepath"
-	"time"
+	"strconv"
 
 	"kcm/internal/aws/credcache"
 	"kcm/internal/guard/clearance"
-	"kcm/internal/host/process"
+	"kcm/internal/host/background"
 	"kcm/internal/host/stored"
 )
 
@@ -24,46 +22,33 @@ const (
 	RouteVariable = "KCM_GATE_ROUTE"
 )
 
-// A Record says which gate has a port. It is true only while the port's lock is held,
-// and removing it tells that gate to leave.
+// A Record says which gate has a port.
 type Record struct {
 	Process int    `json:"process"`
 	Build   string `json:"build"`
 }
 
-// RecordFormat is that of the file at [RecordPath].
+// RecordFormat is that of the record in a [Slot].
 var RecordFormat = stored.Format[Record]{Version: 1}
 
 // Dir returns the folder of all that the gate stores.
 func Dir() string { return filepath.Dir(clearance.GateIdentityPath()) }
 
-// RecordPath returns where the gate on a port keeps its record.
-func RecordPath(port int) string { return filepath.Join(Dir(), fmt.Sprintf("%d.json", port)) }
-
-// LockPath returns the lock that the gate on a port holds while it listens.
-func LockPath(port int) string { return filepath.Join(Dir(), fmt.Sprintf("%d.lock", port)) }
+// Slot returns where the gate on a port is found.
+func Slot(port int) background.Slot { return background.Slot(filepath.Join(Dir(), strconv.Itoa(port))) }
 
 // Build changes when kcm is upgraded or the gate's identity is replaced.
 func Build() string {
-	identity := credcache.Stamp(clearance.GateIdentityPath())
-	program, err := os.Executable()
-	if err != nil {
-		return identity
-	}
-	info, err := os.Stat(program)
-	if err != nil {
-		return identity
-	}
-	return fmt.Sprint(identity, " ", program, " ", info.Size(), " ", info.ModTime().UnixNano())
+	return credcache.Stamp(clearance.GateIdentityPath()) + " " + background.Build()
 }
 
 // Gate reports whether a gate of this very build listens on a port. If so, it keeps
 // that gate from leaving for idleness before the client arrives.
 func Gate(port int) bool {
-	if !process.Held(LockPath(port)) {
+	slot := Slot(port)
+	if !slot.Touch() || !slot.Running() {
 		return false
 	}
-	record, err := RecordFormat.Read(RecordPath(port))
-	now := time.Now()
-	return err == nil && record.Build == Build() && os.Chtimes(RecordPath(port), now, now) == nil
+	record, err := RecordFormat.Read(slot.RecordPath())
+	return err == nil && record.Build == Build()
 }

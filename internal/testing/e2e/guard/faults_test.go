@@ -173,11 +173,12 @@ func (m machine) testPortTaken() {
 }
 
 func (m machine) testUpgrade() {
-	install := func() {
+	// Bytes at its end make a program another build.
+	install := func(ending string) {
 		m.t.Helper()
-		m.Must(m.t, "sh", "-c", `cp "$0" "$1.new" && mv "$1.new" "$1"`, testenv.Kcm(m.t), filepath.Join(m.Bin, "kcm"))
+		m.Must(m.t, "sh", "-c", `cp "$0" "$1.new" && printf "$2" >>"$1.new" && mv "$1.new" "$1"`, testenv.Kcm(m.t), filepath.Join(m.Bin, "kcm"), ending)
 	}
-	install()
+	install("")
 	defer os.Remove(filepath.Join(m.Bin, "kcm"))
 	term := m.onProd()
 	running := m.client(term)
@@ -185,7 +186,12 @@ func (m machine) testUpgrade() {
 	m.awaitFile("upgrade-watch", "greeting")
 	_, before := m.gate()
 
-	install()
+	install("")
+	m.stillGuards(term)
+	if _, after := m.gate(); after != before {
+		m.t.Error("a copy of the same program replaced the gate")
+	}
+	install("2")
 	m.stillGuards(term)
 	if _, after := m.gate(); after == before {
 		m.t.Error("the old program is still the gate")

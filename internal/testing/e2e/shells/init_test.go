@@ -109,7 +109,8 @@ func TestAutoSync(t *testing.T) {
 		m.Write(m.t, m.startup, "")
 		m.AWS.AddCluster(standin.Cluster{Name: "api"})
 		start := func() testenv.Result {
-			return m.Run(m.name, "-c", strings.Replace(m.load, m.name, m.name+" --auto-sync 12h", 1))
+			// The sync must keep none of the shell's files open, or this would wait for it.
+			return m.Run("sh", "-c", `exec "$0" -c "$1" 3>&1`, m.name, strings.Replace(m.load, m.name, m.name+" --auto-sync 12h", 1))
 		}
 		// These all end while the sync is still held up.
 		var terminals sync.WaitGroup
