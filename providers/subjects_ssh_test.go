@@ -17,7 +17,7 @@ import (
 func init() { subjects["ssh"] = sshSubject }
 
 func sshSubject(t *testing.T, env *testenv.Env) subject {
-	testenv.Slow(t, "logs in many times")
+	testenv.Long(t, "logs in many times")
 	for _, program := range testsshd.Programs {
 		testenv.Need(t, program)
 	}

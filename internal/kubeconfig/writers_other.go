@@ -1,4 +1,4 @@
-//go:build !linux && !windows
+//go:build (!linux || portable) && !windows
 
 package kubeconfig
 

@@ -211,7 +211,7 @@ func TestAFailureIsNeverAnEmptyList(t *testing.T) {
 }
 
 func TestThrottlingIsWaitedOutLongerThanAFault(t *testing.T) {
-	testenv.Slow(t, "waits out throttling")
+	testenv.Long(t, "waits out throttling")
 	env := setUp(t)
 	env.AWS.AddCluster(standin.Cluster{Name: "a"})
 	p := eks.Provider{Regions: []string{"us-east-1"}}

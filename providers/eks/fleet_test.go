@@ -112,7 +112,7 @@ func TestAnOrganisationIsWalked(t *testing.T) {
 }
 
 func TestAFleetIsFoundWholeWhenAFifthOfCallsAreThrottled(t *testing.T) {
-	testenv.Slow(t, "waits out throttling")
+	testenv.Long(t, "waits out throttling")
 	for name, p := range map[string]eks.Provider{"session": {SSOSession: standin.FleetSession}, "organisation": {OrgRole: standin.FleetOrgRole}} {
 		t.Run(name, func(t *testing.T) {
 			env := setUp(t)

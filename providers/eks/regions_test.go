@@ -136,7 +136,7 @@ func TestASecondSyncReusesRoleCredentials(t *testing.T) {
 }
 
 func TestARateLimitLosesNoContextAndUsesNoAttempt(t *testing.T) {
-	testenv.Slow(t, "waits out throttling")
+	testenv.Long(t, "waits out throttling")
 	env := setUp(t)
 	t.Setenv("AWS_MAX_ATTEMPTS", "1")
 	_, err := env.AWS.AddFleet(standin.Fleet{Accounts: 20, Regions: 1, Clusters: 20, MoreRoles: []string{"A", "B"}}, env.Home)

@@ -30,7 +30,7 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	t.Helper()
-	testenv.Slow(t, "starts an API server")
+	testenv.Long(t, "starts an API server")
 	env := testenv.New(t)
 	env.Apply(t)
 	r := &rig{cluster: testcluster.Start(t, env, testcluster.Options{})}

@@ -23,6 +23,9 @@ var (
 	goTool, _   = exec.LookPath("go")
 )
 
+// buildTag is given to the build of the program under test.
+var buildTag string
+
 // Kcm returns the path of the program under test: $KCM_TEST_BINARY, or else
 // ./cmd/kcm, built once in each process. It is "kcm" on the $PATH of every
 // environment from [New].
@@ -66,7 +69,7 @@ func program() string {
 func binary() string {
 	switch {
 	case prebuilt == "":
-		return filepath.Join(Root(), "bin", "test", program())
+		return filepath.Join(Root(), "bin", "test", buildTag, program())
 	case filepath.IsAbs(prebuilt):
 		return prebuilt
 	}
@@ -105,7 +108,7 @@ func build(path string) error {
 	defer func() { _ = lock.Unlock() }()
 
 	fresh := filepath.Join(staging, program())
-	cmd := exec.Command(goTool, "build", "-o", fresh, "./cmd/kcm")
+	cmd := exec.Command(goTool, "build", "-tags="+buildTag, "-o", fresh, "./cmd/kcm")
 	cmd.Dir, cmd.Env = Root(), append(realEnviron[:len(realEnviron):len(realEnviron)], "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("go build ./cmd/kcm: %w\n%s", err, out)

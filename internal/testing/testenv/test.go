@@ -2,10 +2,8 @@ package testenv
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 )
 
@@ -58,6 +56,9 @@ func (e *Env) Apply(t testing.TB) {
 // steers reports whether a variable could lead to a real cloud or real files.
 func steers(name string) bool {
 	name = strings.ToUpper(name)
+	if strings.HasPrefix(name, "KCM_TEST_") {
+		return false
+	}
 	for _, prefix := range []string{"AWS_", "KUBE", "GOOGLE_", "GCE_", "CLOUDSDK_", "AZURE_", "KCM_", "XDG_", "TF_"} {
 		if strings.HasPrefix(name, prefix) {
 			return true
@@ -105,43 +106,4 @@ func (e *Env) Must(t testing.TB, name string, args ...string) Result {
 		t.Fatalf("%s %s: %v", name, strings.Join(args, " "), r)
 	}
 	return r
-}
-
-// Slow skips a test under -short. why follows the words "a test that".
-func Slow(t testing.TB, why string) {
-	t.Helper()
-	if testing.Testing() && testing.Short() {
-		t.Skip("-short leaves out a test that " + why)
-	}
-}
-
-// Need returns the path of a program. Without it the test is skipped, or fails
-// if $CI is set, so that no run there passes by leaving tests out. Under -short it is always skipped.
-func Need(t testing.TB, program string) string {
-	t.Helper()
-	Slow(t, "drives "+program)
-	path, err := exec.LookPath(program)
-	if err != nil {
-		Missing(t, program)
-	}
-	if program == "kubectl" && isDispatcher() {
-		Missing(t, "a kubectl other than Google's dispatcher, which dials the cluster at every command,")
-	}
-	return path
-}
-
-var isDispatcher = sync.OnceValue(func() bool {
-	cmd := exec.Command("kubectl", "version", "--client")
-	cmd.Env = []string{"KUBECONFIG=" + os.DevNull}
-	out, _ := cmd.Output()
-	return strings.Contains(string(out), "dispatcher")
-})
-
-// Missing ends a test as [Need] does, for want of something.
-func Missing(t testing.TB, program string) {
-	t.Helper()
-	if os.Getenv("CI") != "" {
-		t.Fatalf("this test needs %s on PATH, and CI is set", program)
-	}
-	t.Skipf("this test needs %s on PATH", program)
 }

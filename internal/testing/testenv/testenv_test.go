@@ -45,3 +45,22 @@ func TestARequestForAnotherHostIsRefusedAndReported(t *testing.T) {
 		t.Errorf("Close() = %v, want both requests named", err)
 	}
 }
+
+func TestAProgramIsJudgedByTheVersionThatItTells(t *testing.T) {
+	for _, c := range []struct {
+		answer        Result
+		oldest, fault string
+	}{
+		{Result{Stdout: "aws-cli/2.32.0 Python/3.13.1"}, "2.32", ""},
+		{Result{Stdout: "aws-cli/2.100.1 Python/3.13.1"}, "2.32", ""},
+		{Result{Stdout: "aws-cli/2.9.19 Python/3.11.2"}, "2.32", "is 2.9"},
+		{Result{Stderr: "aws-cli/1.40.7 Python/3.11.2"}, "2.32", "is 1.40"},
+		{Result{Stdout: "Client Version: v1.35.1-dispatcher"}, "1.33", "is Google's dispatcher, which dials the cluster at every command"},
+		{Result{Stderr: "No version is set\ntry 3.7.1", Code: 126}, "3.6", "does not tell its version: No version is set"},
+		{Result{}, "3.6", "does not tell its version: it prints nothing"},
+	} {
+		if got := judge(c.answer, c.oldest); got != c.fault {
+			t.Errorf("%v: got %q, want %q", c.answer, got, c.fault)
+		}
+	}
+}

@@ -25,7 +25,7 @@ type Server struct {
 // Start returns a server that is ready, and points env's VAULT_ADDR and VAULT_TOKEN at it.
 func Start(t testing.TB, env *testenv.Env) *Server {
 	t.Helper()
-	testenv.Slow(t, "starts Vault")
+	testenv.Long(t, "starts Vault")
 	program := testenv.Need(t, "vault")
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {

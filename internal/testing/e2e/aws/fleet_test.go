@@ -57,9 +57,6 @@ func TestOneLoginGivesTheWholeFleet(t *testing.T) {
 func TestKcmAndTheAWSCLIShareALogin(t *testing.T) {
 	testenv.Need(t, "aws")
 	m := newMachine(t)
-	if !strings.Contains(m.run("aws --version", 0).Stdout, "aws-cli/2") {
-		testenv.Missing(t, "version 2 of the AWS CLI")
-	}
 	m.AWS.Assign(account, "Admin")
 	m.Write(t, ".aws/config", standin.SSOConfig("corp")+"[profile p]\nsso_session = corp\nsso_account_id = "+account+"\nsso_role_name = Admin\n")
 	m.run("aws sso login --sso-session corp --use-device-code --no-browser", 0)

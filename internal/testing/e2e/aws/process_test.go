@@ -76,7 +76,7 @@ func TestACredentialProcessCanAskOnTheTerminal(t *testing.T) {
 }
 
 func TestACredentialProcessMayTakeOverAMinute(t *testing.T) {
-	testenv.Slow(t, "waits for over a minute")
+	testenv.Long(t, "waits for over a minute")
 	m := withProcess(t, "sleep 63", "")
 	t.Parallel()
 	m.parse(m.run(processUsers["token"], 0))

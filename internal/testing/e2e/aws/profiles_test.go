@@ -55,7 +55,7 @@ func agreedSigner(t *testing.T, build func(*setUp)) string {
 
 func needCLI(t *testing.T) {
 	t.Helper()
-	testenv.Slow(t, "starts the AWS CLI many times")
+	testenv.Long(t, "starts the AWS CLI many times")
 	testenv.Need(t, "aws")
 }
 

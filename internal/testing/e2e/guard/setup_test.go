@@ -30,7 +30,7 @@ type machine struct {
 
 // The subtests share one API server, and each starts with a new kubeconfig and state.
 func TestGuard(t *testing.T) {
-	testenv.Slow(t, "starts an API server")
+	testenv.Long(t, "starts an API server")
 	testenv.Need(t, "bash")
 	testenv.Need(t, "kubectl")
 	testenv.Kcm(t)

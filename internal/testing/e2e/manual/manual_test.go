@@ -109,7 +109,7 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 }
 
 func TestTheDemoRunsAndTheStandInIsNotInKcm(t *testing.T) {
-	testenv.Slow(t, "builds the demo")
+	testenv.Long(t, "builds the demo")
 	goTool := func(args ...string) testenv.Result {
 		cmd := exec.Command("go", args...)
 		cmd.Dir = testenv.Root()

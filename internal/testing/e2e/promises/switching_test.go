@@ -120,7 +120,7 @@ func (w *walk) step() string {
 }
 
 func TestOnlyAConfirmedSwitchMakesAProtectedContextCurrent(t *testing.T) {
-	testenv.Slow(t, "runs hundreds of commands")
+	testenv.Long(t, "runs hundreds of commands")
 	testenv.Kcm(t)
 	const seeds, steps = 8, 40
 	seen := map[string]int{}

@@ -33,7 +33,7 @@ type site struct {
 }
 
 func newSite(t *testing.T) *site {
-	testenv.Slow(t, "starts a cluster")
+	testenv.Long(t, "starts a cluster")
 	for _, program := range append(testsshd.Programs, "kubectl") {
 		testenv.Need(t, program)
 	}

@@ -93,7 +93,7 @@ func lacking(data string, want *api.Config) []string {
 // In each round the first command is held still in the middle of its write, for a
 // seeded time, while the others start.
 func TestNothingIsLostInARaceWithTheAWSCLIAndKubectl(t *testing.T) {
-	testenv.Slow(t, "runs the AWS CLI a dozen times")
+	testenv.Long(t, "runs the AWS CLI a dozen times")
 	testenv.Need(t, "aws")
 	testenv.Need(t, "kubectl")
 	testenv.Kcm(t)

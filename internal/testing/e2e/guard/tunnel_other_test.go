@@ -1,0 +1,5 @@
+//go:build unix && !linux
+
+package guard
+
+func (m machine) testTunnel() { m.t.Skip("the test's SSH server needs Linux's namespaces") }
