@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"kcm/internal/kubeconfig/yamledit"
+	"kcm/internal/text/decode"
 )
 
 // unwrap returns the kubeconfig inside what people paste: a Markdown fence, base64
@@ -17,8 +18,8 @@ func unwrap(data []byte) []byte { return decodeBase64(unfence(data)) }
 // several blocks it keeps those that look like a kubeconfig.
 func unfence(data []byte) []byte {
 	const mostBlocks = 1000
-	text, err := yamledit.Text(data)
-	if err != nil || !bytes.Contains(text, []byte("```")) && !bytes.Contains(text, []byte("~~~")) {
+	text := decode.Text(data)
+	if !bytes.Contains(text, []byte("```")) && !bytes.Contains(text, []byte("~~~")) {
 		return data
 	}
 	if doc, err := yamledit.Parse(data); err == nil && doc.Root().Get("contexts") != nil {
@@ -46,11 +47,11 @@ func unfence(data []byte) []byte {
 
 // decodeBase64 cannot mistake a kubeconfig for base64, which has no colon.
 func decodeBase64(data []byte) []byte {
-	text, err := yamledit.Text(data)
-	if err != nil || bytes.ContainsRune(text, ':') {
+	text := decode.Text(data)
+	if bytes.ContainsRune(text, ':') {
 		return data
 	}
-	packed := strings.Trim(strings.Join(strings.Fields(string(text)), ""), "\ufeff\"=")
+	packed := strings.Trim(strings.Join(strings.Fields(string(text)), ""), "\"=")
 	for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
 		if decoded, err := encoding.DecodeString(packed); err == nil && bytes.ContainsRune(decoded, ':') {
 			return decoded

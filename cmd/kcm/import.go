@@ -75,7 +75,7 @@ func readInput(c *invocation, path string) (merge.File, error) {
 		var err error
 		if path == "-" {
 			f.Path = "stdin"
-			f.Data, err = kubeconfig.ReadAll(os.Stdin, f.Path, 0)
+			f.Data, err = kubeconfig.ReadAll(os.Stdin, f.Path)
 		} else {
 			f.Data, err = kubeconfig.Read(path)
 		}

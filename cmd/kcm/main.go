@@ -53,7 +53,7 @@ func delayCollection() {
 	usual := debug.SetGCPercent(800)
 	runtime.AddCleanup(new(*int), func(percent int) {
 		debug.SetGCPercent(percent)
-		memory.LimitCollector()
+		memory.Watch(func(err error) { os.Exit(report(err)) })
 	}, usual)
 }
 

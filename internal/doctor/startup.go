@@ -11,6 +11,7 @@ import (
 	"kcm/internal/kubeconfig"
 	"kcm/internal/terminal"
 	"kcm/internal/text"
+	"kcm/internal/text/decode"
 )
 
 // The checks on what can lead a client past a pin.
@@ -79,7 +80,7 @@ func (e *exam) checkStartupFile(f startupFile) {
 
 func readLines(path string) []string {
 	data, _ := kubeconfig.ReadReferenced(path) // most people have few of these files
-	return strings.Split(string(data), "\n")
+	return strings.Split(string(decode.Text(data)), "\n")
 }
 
 func (e *exam) checkFileContext(t *terminal.Terminal) {

@@ -11,17 +11,17 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"kcm/internal/host/memory"
+	"kcm/internal/host/bounded"
 	"kcm/internal/kubeconfig/yamledit"
 	"kcm/internal/text/hint"
 )
 
 // MaxSize is the largest kubeconfig that kcm reads.
-const MaxSize = 64 << 20
+const MaxSize = bounded.Limit
 
 // TooLarge is the error for a file over [MaxSize].
 func TooLarge(path string) error {
-	return hint.With(fmt.Errorf("%s is larger than %d MiB", path, MaxSize>>20), "check that this is the kubeconfig you meant")
+	return hint.With(fmt.Errorf("%s is %w", path, bounded.TooLarge(MaxSize)), "check that this is the kubeconfig you meant")
 }
 
 // Load reads data with kubectl's own code. The path is for messages. The result is a [Clone].
@@ -40,7 +40,7 @@ func load(path string, data []byte) (*loaded, error) {
 	if len(data) > MaxSize {
 		return nil, TooLarge(path)
 	}
-	if err := yamledit.CheckMemory(data); err != nil {
+	if err := yamledit.CheckValues(data); err != nil {
 		return nil, &Unreadable{path, syntaxProblem(err)}
 	}
 	if l := loadInChunks(data); l != nil {
@@ -49,7 +49,7 @@ func load(path string, data []byte) (*loaded, error) {
 	}
 	// clientcmd counts aliases but not their size, so a small file can fill the memory.
 	if bytes.IndexByte(data, '*') >= 0 && bytes.IndexByte(data, '&') >= 0 {
-		if _, err := yamledit.Parse(data); errors.Is(err, yamledit.ErrRunaway) || errors.Is(err, memory.ErrShort) {
+		if _, err := yamledit.Parse(data); errors.Is(err, yamledit.ErrRunaway) {
 			return nil, &Unreadable{path, syntaxProblem(err)}
 		}
 	}

@@ -99,10 +99,10 @@ type endless struct{}
 func (endless) Read(p []byte) (int, error) { return len(p), nil }
 
 func TestAnEndlessStreamIsCutOff(t *testing.T) {
-	if _, err := kubeconfig.ReadAll(endless{}, "-", kubeconfig.MaxSize); err == nil || !strings.Contains(err.Error(), "larger than") {
+	if _, err := kubeconfig.ReadAll(endless{}, "-"); err == nil || !strings.Contains(err.Error(), "larger than") {
 		t.Errorf("got %v", err)
 	}
-	if data, err := kubeconfig.ReadAll(io.LimitReader(endless{}, 5), "-", 0); err != nil || len(data) != 5 {
+	if data, err := kubeconfig.ReadAll(io.LimitReader(endless{}, 5), "-"); err != nil || len(data) != 5 {
 		t.Errorf("got %q, %v", data, err)
 	}
 }

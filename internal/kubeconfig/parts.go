@@ -9,6 +9,7 @@ import (
 
 	"kcm/internal/kubeconfig/yamledit"
 	"kcm/internal/text"
+	"kcm/internal/text/decode"
 	"kcm/internal/text/hint"
 )
 
@@ -18,7 +19,7 @@ import (
 // and makes the line of an [Unreadable] error that of the whole input. Of a large
 // part, root has the keys but not the entries.
 func EachPart(path string, data []byte, load func(part []byte, root *yamledit.Node) error) error {
-	if err := yamledit.CheckMemory(data); err != nil {
+	if err := yamledit.CheckValues(data); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	linesBefore := 0
@@ -105,7 +106,7 @@ func Parts(data []byte) [][]byte {
 		if line, _ := Ignored(doc); line == 0 {
 			return append(parts, data)
 		}
-		text, _ := yamledit.Text(data)
+		text := decode.Text(data)
 		_, later := LaterDocuments(doc)
 		parts = append(parts, cutAtRepeats(doc, text[:len(text)-len(later)])...)
 		if data = bytes.TrimPrefix(later, []byte("...")); len(data) == 0 {

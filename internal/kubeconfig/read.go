@@ -1,7 +1,6 @@
 package kubeconfig
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 
 	"k8s.io/client-go/util/homedir"
 
+	"kcm/internal/host/bounded"
 	"kcm/internal/host/xdg"
 	"kcm/internal/text/hint"
 )
@@ -105,24 +105,21 @@ func Read(path string) ([]byte, error) {
 }
 
 func readFile(path string) ([]byte, error) {
-	f, info, err := Open(path)
+	f, _, err := Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	return ReadAll(f, path, info.Size())
+	return ReadAll(f, path)
 }
 
-// ReadAll reads up to [MaxSize] bytes, and expects about size.
-func ReadAll(r io.Reader, name string, size int64) ([]byte, error) {
-	buf := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-	if _, err := buf.ReadFrom(io.LimitReader(r, MaxSize+1)); err != nil {
-		return nil, err
-	}
-	if buf.Len() > MaxSize {
+// ReadAll reads a kubeconfig of up to [MaxSize] bytes. The name is for messages.
+func ReadAll(r io.Reader, name string) ([]byte, error) {
+	data, err := bounded.All(r, MaxSize)
+	if errors.Is(err, bounded.TooLarge(MaxSize)) {
 		return nil, TooLarge(name)
 	}
-	return buf.Bytes(), nil
+	return data, err
 }
 
 // ReadReferenced reads a certificate, key or token that an entry names. It does
@@ -133,5 +130,6 @@ func ReadReferenced(path string) ([]byte, error) {
 	} else if !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a regular file", path)
 	}
-	return Read(path)
+	data, err := bounded.File(path)
+	return data, hint.With(err, "check the path and its permissions")
 }

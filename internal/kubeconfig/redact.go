@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"kcm/internal/kubeconfig/yamledit"
+	"kcm/internal/text/decode"
 	"kcm/internal/text/secret"
 )
 
@@ -58,7 +59,7 @@ func (r *redactor) sections(data []byte) string {
 
 func (r *redactor) file(data []byte) string {
 	r.giveUp = false
-	data, _ = yamledit.Text(data)
+	data = decode.Text(data)
 	doc, err := yamledit.Parse(data)
 	if err != nil || !doc.Root().Is(yamledit.Mapping) {
 		return r.lines(string(data))

@@ -7,6 +7,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"kcm/internal/kubeconfig/yamledit"
+	"kcm/internal/text/decode"
 )
 
 // OnlySwitched reports whether two versions of a file are both readable and
@@ -47,7 +48,7 @@ func withoutSwitches(data []byte) []byte {
 // Outline hashes a file without the values that a switch may change. It needs no
 // parsing, so it is a cheap first guess at [OnlySwitched].
 func Outline(data []byte) string {
-	data, _ = yamledit.Text(data)
+	data = decode.Text(data)
 	h := xxh3.New()
 	for line := range bytes.Lines(data) {
 		if !bytes.Contains(line, []byte("current-context")) && !bytes.Contains(line, []byte("namespace")) {
@@ -57,7 +58,7 @@ func Outline(data []byte) string {
 		// In JSON or flow style, one line can be the whole file.
 		for pair := range bytes.FieldsFuncSeq(line, func(r rune) bool { return r == ',' || r == '{' || r == '}' || r == '\r' || r == '\n' }) {
 			key, _, _ := bytes.Cut(pair, []byte(":"))
-			if key := string(bytes.Trim(key, " \t\"'\ufeff")); key != "current-context" && key != "namespace" {
+			if key := string(bytes.Trim(key, " \t\"'")); key != "current-context" && key != "namespace" {
 				_, _ = h.Write(pair)
 			}
 		}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"kcm/internal/kubeconfig"
-	"kcm/internal/kubeconfig/yamledit"
+	"kcm/internal/text/decode"
 	"kcm/internal/text/hint"
 )
 
@@ -52,13 +52,10 @@ func MayEnforce() bool {
 	paths := Paths()
 	for i, path := range paths {
 		data, err := kubeconfig.Read(path)
-		if err == nil {
-			data, err = yamledit.Text(data)
-		}
 		if errors.Is(err, fs.ErrNotExist) && i == len(paths)-1 && checkPath(path) == nil {
 			continue
 		}
-		for line := range strings.Lines(string(data)) {
+		for line := range strings.Lines(string(decode.Text(data))) {
 			if code, _, _ := strings.Cut(line, "#"); strings.Contains(code, "access") || strings.Contains(code, "read-only") {
 				return true
 			}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/natefinch/atomic"
 
+	"kcm/internal/host/bounded"
 	"kcm/internal/host/stored"
 	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
@@ -90,7 +91,7 @@ func (h *history) content(r record) ([]byte, error) {
 	if data, ok := h.unsaved[r.Hash]; ok {
 		return data, nil
 	}
-	data, err := os.ReadFile(filepath.Join(h.dir, r.Hash))
+	data, err := bounded.File(filepath.Join(h.dir, r.Hash))
 	if err != nil || kubeconfig.Hash(data) != r.Hash {
 		return nil, hint.With(fmt.Errorf("revision %d is missing or damaged in %s", r.Number, h.dir), `choose another from "kcm history"`)
 	}
@@ -210,7 +211,7 @@ func (h *history) stage() (err error) {
 	temp := filepath.Join(h.dir, "content.tmp")
 	for hash, data := range h.unsaved {
 		path := filepath.Join(h.dir, hash)
-		there, err := os.ReadFile(path)
+		there, err := bounded.File(path)
 		if !h.names(hash) || err == nil && kubeconfig.Hash(there) == hash {
 			continue
 		}

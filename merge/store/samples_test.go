@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"kcm/internal/kubeconfig/yamledit"
 	"kcm/internal/testing/kubeconfigtest"
 	"kcm/internal/testing/testenv"
+	"kcm/internal/text/decode"
 	"kcm/internal/text/hint"
 	"kcm/merge"
 	"kcm/merge/store"
@@ -81,11 +81,7 @@ func TestRealKubectlAgreesAboutSamples(t *testing.T) {
 	})
 }
 
-func decoded(t *testing.T, content string) string {
-	text, err := yamledit.Text([]byte(content))
-	must(t, err)
-	return string(text)
-}
+func decoded(content string) string { return string(decode.Text([]byte(content))) }
 
 // swapLast replaces the last match's second group: of two equal keys, that is the one that counts.
 func swapLast(t *testing.T, text, pattern, with string) string {
@@ -115,7 +111,7 @@ func hasOther(s kubeconfigtest.Sample) bool { return other(s) != "" }
 
 func TestASwitchChangesOneValueOfASample(t *testing.T) {
 	eachSample(t, hasOther, func(t *testing.T, s kubeconfigtest.Sample, f fixture) {
-		want := decoded(t, string(s.Data))
+		want := decoded(string(s.Data))
 		switch s.Name {
 		case "no-current-context.yaml":
 			want = strings.Replace(want, "kind:", "current-context: beta\nkind:", 1)
@@ -124,7 +120,7 @@ func TestASwitchChangesOneValueOfASample(t *testing.T) {
 		default:
 			want = swapLast(t, want, `(current-context["']?: ?["']?)(\w+)`, other(s))
 		}
-		if f.use(other(s)); decoded(t, f.read()) != want || f.read()[:2] != string(s.Data[:2]) {
+		if f.use(other(s)); decoded(f.read()) != want || f.read()[:2] != string(s.Data[:2]) {
 			t.Errorf("got\n%s\nwant\n%s", f.read(), want)
 		}
 	})
@@ -132,8 +128,8 @@ func TestASwitchChangesOneValueOfASample(t *testing.T) {
 
 func TestARenameChangesOneValueOfASample(t *testing.T) {
 	eachSample(t, hasOther, func(t *testing.T, s kubeconfigtest.Sample, f fixture) {
-		want := swapLast(t, decoded(t, string(s.Data)), `(name["']?: ?["']?)(`+other(s)+`)(?:[^-]|$)`, "renamed")
-		if got := decoded(t, f.update("", func(p *merge.Plan) error { return p.Rename(other(s), "renamed") })); got != want {
+		want := swapLast(t, decoded(string(s.Data)), `(name["']?: ?["']?)(`+other(s)+`)(?:[^-]|$)`, "renamed")
+		if got := decoded(f.update("", func(p *merge.Plan) error { return p.Rename(other(s), "renamed") })); got != want {
 			t.Errorf("got\n%s\nwant\n%s", got, want)
 		}
 	})

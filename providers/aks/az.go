@@ -16,8 +16,8 @@ import (
 	"kcm/internal/cluster/rest"
 	"kcm/internal/host/trace"
 	"kcm/internal/text"
+	"kcm/internal/text/decode"
 	"kcm/internal/text/hint"
-	"kcm/providers/internal/input"
 	"kcm/providers/internal/program"
 )
 
@@ -38,7 +38,7 @@ func az[T any](ctx context.Context, args ...string) (T, error) {
 		return answer, hint.With(errors.New("the Azure CLI (az) is not on PATH"), "install it, then "+azLogin)
 	case err != nil:
 		return answer, hint.With(err, azLogin)
-	case json.Unmarshal(input.UTF8(out), &answer) != nil:
+	case json.Unmarshal(decode.Text(out), &answer) != nil:
 		command := "az " + strings.Join(args[:2], " ")
 		return answer, hint.With(fmt.Errorf("%s did not print the JSON that it should", command), "run %q to see what it prints", command)
 	}

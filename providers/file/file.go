@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"kcm/internal/cluster/contexts"
+	"kcm/internal/host/bounded"
 	"kcm/internal/text/hint"
 	"kcm/merge"
 	"kcm/providers/internal/input"
@@ -143,8 +144,8 @@ func load(path string, info fs.FileInfo) (contexts.Input, error) {
 		return contexts.Input{}, unreadable(err)
 	}
 	defer f.Close()
-	data, err := input.Read(f, input.MaxKubeconfig)
-	if errors.Is(err, input.TooLarge(input.MaxKubeconfig)) {
+	data, err := bounded.All(f, bounded.Limit)
+	if errors.Is(err, bounded.TooLarge(bounded.Limit)) {
 		return contexts.Input{}, hint.With(fmt.Errorf("it is %w", err), remedy)
 	} else if err != nil {
 		return contexts.Input{}, unreadable(err)

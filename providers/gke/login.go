@@ -17,9 +17,9 @@ import (
 
 	"kcm/internal/cluster/rest"
 	"kcm/internal/host/trace"
+	"kcm/internal/text/decode"
 	"kcm/internal/text/hint"
 	"kcm/internal/text/secret"
-	"kcm/providers/internal/input"
 	"kcm/providers/internal/program"
 )
 
@@ -79,7 +79,7 @@ func fromGcloud(ctx context.Context) (*login, error) {
 			}
 		}
 	}
-	if json.Unmarshal(input.UTF8(out), &helper) != nil || helper.Credential.AccessToken == "" {
+	if json.Unmarshal(decode.Text(out), &helper) != nil || helper.Credential.AccessToken == "" {
 		return nil, errors.New("gcloud printed no access token")
 	}
 	properties := helper.Configuration.Properties

@@ -12,9 +12,10 @@ import (
 	"strconv"
 
 	"kcm/internal/cluster/rest"
+	"kcm/internal/host/bounded"
 	"kcm/internal/host/xdg"
+	"kcm/internal/text/decode"
 	"kcm/internal/text/hint"
-	"kcm/providers/internal/input"
 )
 
 // proxySettings are gcloud's proxy/* properties.
@@ -41,12 +42,12 @@ func roots(file string) (*x509.CertPool, error) {
 	if file == "" {
 		return nil, nil
 	}
-	pem, err := os.ReadFile(xdg.ExpandHome(file))
+	pem, err := bounded.File(xdg.ExpandHome(file))
 	if err != nil {
 		return nil, err
 	}
 	pool := x509.NewCertPool()
-	if !pool.AppendCertsFromPEM(input.UTF8(pem)) {
+	if !pool.AppendCertsFromPEM(decode.Text(pem)) {
 		return nil, fmt.Errorf("%s holds no PEM certificate", file)
 	}
 	return pool, nil

@@ -86,6 +86,9 @@ func (p Provider) parseListing(out []byte) ([]merge.Listing, error) {
 }
 
 func decodeListing(out []byte) (*listing, error) {
+	if input.Elements(out) > 1_000_000 {
+		return nil, errors.New("it has more than a million array elements")
+	}
 	var doc listing
 	err := json.Unmarshal(out, &doc)
 	if _, broken := errors.AsType[*json.SyntaxError](err); !broken && doc.APIVersion != listingVersion {

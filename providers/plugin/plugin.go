@@ -20,9 +20,9 @@ import (
 
 	"kcm/internal/kubeconfig/yamledit"
 	"kcm/internal/text"
+	"kcm/internal/text/decode"
 	"kcm/internal/text/hint"
 	"kcm/merge"
-	"kcm/providers/internal/input"
 	"kcm/providers/internal/program"
 )
 
@@ -76,7 +76,7 @@ func (p Provider) Discover(ctx context.Context, found func(merge.Listing)) error
 	}
 	var listings []merge.Listing
 	if err == nil {
-		listings, err = p.parse(input.UTF8(out))
+		listings, err = p.parse(decode.Text(out))
 	}
 	if err != nil {
 		return hint.With(err, "%s", cmp.Or(hint.Of(err), fmt.Sprintf("run %s by itself to see what it does", p.program())))
@@ -101,7 +101,7 @@ func (p Provider) parse(out []byte) ([]merge.Listing, error) {
 	if len(bytes.TrimSpace(out)) == 0 {
 		return nil, hint.With(fmt.Errorf("%s printed nothing", p.program()), "%s", sayNone)
 	}
-	if err := yamledit.CheckMemory(out); err != nil {
+	if err := yamledit.CheckValues(out); err != nil {
 		return nil, fmt.Errorf("the output of %s: %w", p.program(), err)
 	}
 	if isListing(out) {

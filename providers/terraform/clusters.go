@@ -56,14 +56,14 @@ func addClusters(l *merge.Listing, instances []instance, access eksentry.Access)
 func (in instance) build(access eksentry.Access) (string, merge.Cluster, error) {
 	switch in.kind {
 	case eksType:
-		return decode(in, func(a eksAttributes) (string, merge.Cluster, error) { return a.build(access) })
+		return decodeAttributes(in, func(a eksAttributes) (string, merge.Cluster, error) { return a.build(access) })
 	case gkeType:
-		return decode(in, gkeAttributes.build)
+		return decodeAttributes(in, gkeAttributes.build)
 	}
-	return decode(in, aksAttributes.build)
+	return decodeAttributes(in, aksAttributes.build)
 }
 
-func decode[T any](in instance, build func(T) (string, merge.Cluster, error)) (string, merge.Cluster, error) {
+func decodeAttributes[T any](in instance, build func(T) (string, merge.Cluster, error)) (string, merge.Cluster, error) {
 	var attributes T
 	if in.attributes == nil {
 		return "", merge.Cluster{}, errors.New("the state holds no attributes for it")

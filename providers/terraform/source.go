@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"kcm/internal/host/bounded"
+	"kcm/internal/host/memory"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
 	"kcm/providers/internal/input"
@@ -80,12 +82,14 @@ func readFile(ctx context.Context, path string) (source, error) {
 
 // readAll ends with ctx, even if a pipe never opens or never closes.
 func readAll(ctx context.Context, name string, open func() (io.ReadCloser, error)) ([]byte, error) {
+	// Reading and decoding a state take two and a half times its size.
+	limit := min(maxState, memory.Room()/5*2)
 	var data []byte
 	done := make(chan error, 1)
 	go func() {
 		r, err := open()
 		if err == nil {
-			data, err = input.Read(r, maxState)
+			data, err = bounded.All(r, limit)
 			_ = r.Close()
 		}
 		done <- err
@@ -94,9 +98,11 @@ func readAll(ctx context.Context, name string, open func() (io.ReadCloser, error
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	case err := <-done:
-		if errors.Is(err, input.TooLarge(maxState)) {
+		if errors.Is(err, bounded.TooLarge(maxState)) {
 			return nil, hint.With(fmt.Errorf("%s is %w", name, err),
 				`check that this is the state you meant, or use "kcm sync eks", "gke" or "aks"`)
+		} else if errors.Is(err, bounded.TooLarge(limit)) {
+			return nil, fmt.Errorf("%s: %w", name, memory.Short())
 		} else if err != nil {
 			return nil, hint.With(fmt.Errorf("cannot read %s: %w", name, input.Cause(err)),
 				"%s", cmp.Or(hint.Of(err), "check its permissions"))
@@ -161,7 +167,7 @@ func pull(ctx context.Context, dir string) (source, error) {
 func findProgram(dir string) (string, error) {
 	candidates := []string{"tofu", "terraform"}
 	// The lock file begins by naming the command that wrote it.
-	if lock, err := os.ReadFile(filepath.Join(dir, ".terraform.lock.hcl")); err == nil && bytes.Contains(lock, []byte(`"terraform init"`)) {
+	if lock, err := bounded.File(filepath.Join(dir, ".terraform.lock.hcl")); err == nil && bytes.Contains(lock, []byte(`"terraform init"`)) {
 		slices.Reverse(candidates)
 	}
 	missing := hint.With(errors.New("neither tofu nor terraform is on PATH"), "install one, or give the state with --state FILE")

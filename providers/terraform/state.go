@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"kcm/internal/host/memory"
+	"kcm/internal/text/decode"
 	"kcm/internal/text/hint"
 	"kcm/providers/internal/input"
 )
@@ -20,15 +20,8 @@ type state struct {
 	blank bool
 }
 
-// cost is about the memory that a sync of these clusters takes, in bytes.
-func (s *state) cost() int64 {
-	const perCluster, perByte = 60 << 10, 16
-	var cost int64
-	for _, i := range s.instances {
-		cost += perCluster + perByte*int64(len(i.attributes))
-	}
-	return cost
-}
+// maxElements is far more than a real state of the largest size has.
+const maxElements = 10_000_000
 
 // An instance is one object of a cluster resource or data source.
 type instance struct {
@@ -129,13 +122,11 @@ func parse(name string, data []byte) (*state, error) {
 	refuse := func(remedy, format string, args ...any) (*state, error) {
 		return nil, hint.With(fmt.Errorf("%s %s", name, fmt.Sprintf(format, args...)), "%s", remedy)
 	}
-	// Decoding copies the text of the clusters, and UTF-16 is converted first.
-	const perElement = 200
-	if err := memory.Need(2*int64(len(data)) + perElement*input.Elements(data)); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	if data = input.UTF8(data); len(bytes.TrimSpace(data)) == 0 {
+	if data = decode.Text(data); len(bytes.TrimSpace(data)) == 0 {
 		return refuse(pullIt+"; they print nothing if the workspace has no state", "is empty")
+	}
+	if input.Elements(data) > maxElements {
+		return refuse("check that this is the state you meant", "has more than 10 million array elements")
 	}
 	var doc document
 	if err := json.Unmarshal(data, &doc); err != nil {
@@ -164,9 +155,6 @@ func parse(name string, data []byte) (*state, error) {
 		(&module{Resources: doc.Resources}).collect(s)
 	default:
 		return refuse(pullIt, "is not a Terraform state")
-	}
-	if err := memory.Need(s.cost()); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	// Where a data source repeats a resource, the resource gives the values.
 	rank := map[bool]int{true: 1}

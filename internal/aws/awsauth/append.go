@@ -5,14 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"unicode"
 
 	"kcm/internal/aws/credcache"
+	"kcm/internal/host/bounded"
 	"kcm/internal/text"
+	"kcm/internal/text/decode"
 	"kcm/internal/text/hint"
 )
 
@@ -76,7 +77,7 @@ func appendLines(path string, lines []string, check func(content []byte) error) 
 		return err
 	}
 	defer f.Close()
-	content, err := io.ReadAll(f)
+	content, err := bounded.All(f, bounded.Limit)
 	if err != nil {
 		return err
 	}
@@ -104,7 +105,10 @@ func appendLines(path string, lines []string, check func(content []byte) error) 
 
 // checkAbsent fails if a config file has the section, however its name is quoted.
 func checkAbsent(content []byte, kind, name string) error {
-	sections, err := parseINI(string(content))
+	if bytes.IndexByte(content, 0) >= 0 {
+		return errors.New("it is not in UTF-8")
+	}
+	sections, err := parseINI(string(decode.Text(content)))
 	if err != nil {
 		return err
 	}

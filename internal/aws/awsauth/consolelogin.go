@@ -25,6 +25,7 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"kcm/internal/aws/credcache"
+	"kcm/internal/host/bounded"
 	"kcm/internal/host/xdg"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
@@ -83,7 +84,7 @@ func (c chain) consoleLogin(profile, session string) *source {
 
 // consoleCredentials returns the keys of a saved session, refreshed if that is due.
 func consoleCredentials(ctx context.Context, cfg aws.Config, path string) (aws.Credentials, error) {
-	saved, err := os.ReadFile(path)
+	saved, err := bounded.File(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return aws.Credentials{}, errors.New("it has not been made, or was ended")
 	} else if err != nil {

@@ -13,8 +13,10 @@ import (
 	"strings"
 
 	"kcm/internal/aws/credcache"
+	"kcm/internal/host/bounded"
 	"kcm/internal/host/xdg"
 	"kcm/internal/text"
+	"kcm/internal/text/decode"
 	"kcm/internal/text/hint"
 )
 
@@ -40,11 +42,11 @@ func WriteFollowConfig(ownFile, command, like string) (path, profile string, err
 	if ownFile, err = filepath.Abs(xdg.Expand(cmp.Or(ownFile, "~/.aws/config"))); err != nil {
 		return "", "", err
 	}
-	content, err := os.ReadFile(ownFile)
+	content, err := bounded.File(ownFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", "", hint.With(fmt.Errorf("followAWS cannot read the AWS configuration: %w", err), "check the file's permissions")
+		return "", "", hint.With(fmt.Errorf("followAWS cannot read the AWS configuration: %w", err), "check the file and its permissions")
 	}
-	copied, _, _ := strings.Cut(string(content), followMark)
+	copied, _, _ := strings.Cut(string(decode.Text(content)), followMark)
 	sections, _ := parseINI(copied) // The AWS tools will report a fault in the copy.
 	profiles := named(sections, "profile")
 
@@ -95,7 +97,7 @@ func writeTwin(out *strings.Builder, name, command string, like section) {
 
 // saveReadOnly makes "aws configure" fail on the copy, where its change would be lost.
 func saveReadOnly(path, content string) error {
-	if saved, err := os.ReadFile(path); err == nil && string(saved) == content {
+	if saved, err := bounded.File(path); err == nil && string(saved) == content {
 		return nil
 	}
 	if runtime.GOOS == "windows" {

@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"kcm/internal/host/bounded"
+	"kcm/internal/text/decode"
 	"kcm/internal/text/hint"
 )
 
@@ -30,12 +31,12 @@ type headed struct {
 
 // readINI returns the sections of a file, in order. A missing file has none.
 func readINI(path string) ([]headed, error) {
-	data, err := os.ReadFile(path)
+	data, err := bounded.File(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, hint.With(fmt.Errorf("cannot read the AWS configuration: %w", err),
-			"check the file's permissions, AWS_CONFIG_FILE and AWS_SHARED_CREDENTIALS_FILE")
+			"check the file, its permissions, AWS_CONFIG_FILE and AWS_SHARED_CREDENTIALS_FILE")
 	}
-	sections, err := parseINI(string(data))
+	sections, err := parseINI(string(decode.Text(data)))
 	if err != nil {
 		return nil, hint.With(fmt.Errorf("%s is not valid: %w", path, err), "correct it; the AWS CLI cannot read it either")
 	}
@@ -53,7 +54,6 @@ func parseINI(content string) ([]headed, error) {
 	if strings.Contains(content, "\x00") {
 		return nil, errors.New("it is not in UTF-8")
 	}
-	content = strings.TrimPrefix(content, "\ufeff")
 	content = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(content)
 	var (
 		sections  []headed

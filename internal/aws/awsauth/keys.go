@@ -11,7 +11,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"kcm/internal/aws/credcache"
+	"kcm/internal/host/bounded"
 	"kcm/internal/host/xdg"
+	"kcm/internal/text/decode"
 	"kcm/internal/text/hint"
 )
 
@@ -71,8 +73,8 @@ func legacyKeys() []candidate {
 		}})
 	}
 	if path := os.Getenv("AWS_CREDENTIAL_FILE"); path != "" {
-		content, _ := os.ReadFile(xdg.ExpandHome(path))
-		keys := pairs(string(content))
+		content, _ := bounded.File(xdg.ExpandHome(path))
+		keys := pairs(string(decode.Text(content)))
 		add(path, keys["AWSAccessKeyId"], keys["AWSSecretKey"])
 	}
 	paths := []string{"/etc/boto.cfg", "~/.boto"}

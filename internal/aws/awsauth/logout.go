@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sso"
 
 	"kcm/internal/aws/credcache"
+	"kcm/internal/host/bounded"
 	"kcm/internal/host/xdg"
 	"kcm/internal/text/hint"
 )
@@ -89,7 +90,7 @@ func ClearCredentials() error {
 	for _, entry := range entries {
 		file := filepath.Join(dir, entry.Name())
 		var cached struct{ ProviderType string }
-		data, _ := os.ReadFile(file)
+		data, _ := bounded.File(file)
 		if json.Unmarshal(data, &cached) == nil && cached.ProviderType == "sso" {
 			err = errors.Join(err, os.Remove(file))
 		}

@@ -16,7 +16,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 
 	"kcm/internal/aws/credcache"
+	"kcm/internal/host/bounded"
 	"kcm/internal/host/trace"
+	"kcm/internal/text/decode"
 	"kcm/internal/text/hint"
 	"kcm/internal/text/secret"
 )
@@ -70,8 +72,8 @@ func (c chain) container() (*source, error) {
 			o.HTTPClient, o.Retryer, o.AuthorizationToken = c.config.HTTPClient, c.config.Retryer(), c.env.ContainerAuthorizationToken
 			if tokenFile != "" {
 				o.AuthorizationTokenProvider = endpointcreds.TokenProviderFunc(func() (string, error) {
-					token, err := os.ReadFile(tokenFile)
-					return strings.TrimSpace(string(token)), err
+					token, err := bounded.File(tokenFile)
+					return strings.TrimSpace(string(decode.Text(token))), err
 				})
 			}
 		}).Retrieve(ctx)

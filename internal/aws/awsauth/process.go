@@ -17,6 +17,7 @@ import (
 	"kcm/internal/aws/credcache"
 	"kcm/internal/host/process"
 	"kcm/internal/host/trace"
+	"kcm/internal/text/decode"
 	"kcm/internal/text/hint"
 )
 
@@ -94,7 +95,7 @@ func parseProcessOutput(output []byte) (aws.Credentials, error) {
 		AccessKeyID, SecretAccessKey, SessionToken string
 		Expiration                                 *string
 	}
-	err := json.Unmarshal(output, &printed)
+	err := json.Unmarshal(decode.Text(output), &printed)
 	keys := aws.Credentials{AccessKeyID: printed.AccessKeyID, SecretAccessKey: printed.SecretAccessKey, SessionToken: printed.SessionToken}
 	if err != nil || printed.Version != 1 || !keys.HasKeys() {
 		return aws.Credentials{}, errors.New("did not print credentials as JSON with Version 1, AccessKeyId and SecretAccessKey")

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -15,7 +14,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts/types"
 
 	"kcm/internal/aws/credcache"
+	"kcm/internal/host/bounded"
 	"kcm/internal/text"
+	"kcm/internal/text/decode"
 	"kcm/internal/text/hint"
 )
 
@@ -77,14 +78,14 @@ func (c chain) webIdentity(tokenFile string, r role) *source {
 	return c.loader.share(&source{
 		name: r.name(tokenFile), label: r.label(), files: []string{tokenFile}, keep: c.loader.Remember,
 		fetch: func(ctx context.Context) (aws.Credentials, error) {
-			token, err := os.ReadFile(tokenFile)
+			token, err := bounded.File(tokenFile)
 			if err != nil {
 				return aws.Credentials{}, hint.With(fmt.Errorf("cannot read the web identity token: %w", err),
 					"check AWS_WEB_IDENTITY_TOKEN_FILE, or web_identity_token_file in the profile")
 			}
 			out, err := sts.NewFromConfig(c.config).AssumeRoleWithWebIdentity(ctx, &sts.AssumeRoleWithWebIdentityInput{
 				RoleArn: &r.arn, RoleSessionName: r.sessionName(),
-				WebIdentityToken: aws.String(strings.TrimSpace(string(token))),
+				WebIdentityToken: aws.String(strings.TrimSpace(string(decode.Text(token)))),
 			})
 			if err != nil {
 				return aws.Credentials{}, r.refusal("a web identity", err)

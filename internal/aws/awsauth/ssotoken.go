@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssooidc"
 
 	"kcm/internal/aws/credcache"
+	"kcm/internal/host/bounded"
 	"kcm/internal/host/xdg"
 	"kcm/internal/text/hint"
 )
@@ -60,7 +60,7 @@ func (s *Session) tokenFile() string {
 
 func (s *Session) readToken() (ssoToken, error) {
 	var t ssoToken
-	data, err := os.ReadFile(s.tokenFile())
+	data, err := bounded.File(s.tokenFile())
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return t, s.needsLogin("has not been made, or was ended")

@@ -5,15 +5,16 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"os"
 	"strings"
 	"time"
 
 	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 
+	"kcm/internal/host/bounded"
 	"kcm/internal/host/trace"
 	"kcm/internal/host/xdg"
+	"kcm/internal/text/decode"
 	"kcm/internal/text/hint"
 )
 
@@ -48,8 +49,8 @@ func (l *Loader) httpClient(bundle string) *http.Client {
 
 func readBundle(path string) (*x509.CertPool, error) {
 	roots := x509.NewCertPool()
-	pem, err := os.ReadFile(path)
-	if err == nil && !roots.AppendCertsFromPEM(pem) {
+	pem, err := bounded.File(path)
+	if err == nil && !roots.AppendCertsFromPEM(decode.Text(pem)) {
 		err = fmt.Errorf("%s holds no PEM certificate", path)
 	}
 	if err != nil {

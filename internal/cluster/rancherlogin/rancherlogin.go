@@ -16,6 +16,7 @@ import (
 
 	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
+	"kcm/internal/text/decode"
 	"kcm/internal/text/hint"
 	"kcm/internal/text/secret"
 	"kcm/merge"
@@ -68,7 +69,7 @@ func (l Login) FromCLI(address string) (Server, error) {
 		CurrentServer string
 	}
 	// A decoding error is not passed on, as it can quote the key.
-	if json.Unmarshal(data, &config) != nil {
+	if json.Unmarshal(decode.Text(data), &config) != nil {
 		return Server{}, hint.With(fmt.Errorf("%s is not what the Rancher CLI writes", path), Advice)
 	}
 	if current := config.Servers[config.CurrentServer]; address == "" || sameServer(current.URL, address) {
@@ -136,7 +137,7 @@ func (l Login) StoredToken() (string, error) {
 	if err != nil {
 		return "", hint.With(fmt.Errorf("cannot read the token file: %w", err), remedy)
 	}
-	words := strings.Fields(strings.TrimPrefix(string(data), "\ufeff"))
+	words := strings.Fields(string(decode.Text(data)))
 	if len(words) != 1 {
 		return "", hint.With(fmt.Errorf("%s does not hold one key", l.TokenFile), remedy)
 	}

@@ -17,8 +17,8 @@ import (
 	"strings"
 	"time"
 
+	"kcm/internal/host/bounded"
 	"kcm/internal/host/trace"
-	"kcm/internal/kubeconfig"
 	"kcm/internal/text/hint"
 	"kcm/internal/text/secret"
 )
@@ -162,7 +162,7 @@ func (c *Client) send(req *http.Request, token string) ([]byte, error) {
 		return nil, hint.With(fmt.Errorf("cannot reach %s: %w", c.base.Host, err), "check the network, and HTTPS_PROXY if you need a proxy")
 	}
 	defer resp.Body.Close()
-	body, err := kubeconfig.ReadAll(resp.Body, "it", 0)
+	body, err := bounded.All(resp.Body, bounded.Limit)
 	if resp.StatusCode != http.StatusOK {
 		return nil, refusal(resp, body, token)
 	}

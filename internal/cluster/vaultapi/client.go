@@ -23,6 +23,7 @@ import (
 	"kcm/internal/cluster/rest"
 	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
+	"kcm/internal/text/decode"
 	"kcm/internal/text/hint"
 )
 
@@ -96,7 +97,7 @@ func (s Server) token(ctx context.Context) (string, error) {
 		}
 	}
 	data, err := kubeconfig.ReadReferenced(filepath.Join(xdg.Home(), ".vault-token"))
-	if token := string(bytes.TrimSpace(data)); err == nil && token != "" {
+	if token := string(bytes.TrimSpace(decode.Text(data))); err == nil && token != "" {
 		return token, nil
 	}
 	return "", hint.With(fmt.Errorf("there is no token for %s", s.Address), "%s, with VAULT_ADDR naming that server", howToLogIn)

@@ -6,8 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 
+	"kcm/internal/host/bounded"
 	"kcm/internal/host/xdg"
 )
 
@@ -52,7 +52,7 @@ func (f Format[T]) Decode(data []byte) (T, error) {
 
 // Read decodes a file. A missing one gives an error that is [os.ErrNotExist].
 func (f Format[T]) Read(path string) (T, error) {
-	data, err := os.ReadFile(path)
+	data, err := bounded.File(path)
 	if err != nil {
 		var zero T
 		return zero, err

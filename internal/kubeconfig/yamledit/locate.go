@@ -5,8 +5,6 @@ import (
 	"errors"
 	"strings"
 
-	"kcm/internal/host/memory"
-
 	"go.yaml.in/yaml/v3"
 )
 
@@ -36,21 +34,16 @@ type anchored struct {
 	size int
 }
 
-// locate builds the tree. cost is the memory that the text takes without its aliases.
-func locate(src []byte, top *yaml.Node, layout *layout, cost int64) (*Node, error) {
+// locate builds the tree.
+func locate(src []byte, top *yaml.Node, layout *layout) (*Node, error) {
 	l := &locator{src: src, layout: layout, anchors: map[*yaml.Node]anchored{}}
-	l.take(bom)
 	for l.skip(); l.peek() == '%'; l.skip() {
 		l.skipLine()
 	}
 	if l.indicator("---") {
 		l.at += 3
 	}
-	root, err := l.node(top, 0)
-	if err != nil {
-		return nil, err
-	}
-	return root, memory.Need(cost + int64(l.aliased)*(perByte+perEscape))
+	return l.node(top, 0)
 }
 
 func (l *locator) peek() byte {
@@ -121,7 +114,7 @@ func (l *locator) next(s string) bool {
 func (l *locator) node(y *yaml.Node, depth int) (*Node, error) {
 	n := &Node{sourced: true, line: y.Line, after: l.at, flow: y.Style&yaml.FlowStyle != 0}
 	sizeBefore := l.size
-	l.size += nodeCost + len(y.Value)
+	l.size += nodeCost + lengthInJSON(y.Value)
 	if depth > maxDepth {
 		return nil, ErrRunaway
 	}
@@ -299,9 +292,6 @@ func (l *locator) learn(n *Node, it *item, depth int) {
 func lineStart(src []byte, at int) int {
 	for at > 0 && src[at-1] != '\n' && src[at-1] != '\r' {
 		at--
-	}
-	if at == 0 && bytes.HasPrefix(src, []byte(bom)) {
-		return len(bom)
 	}
 	return at
 }

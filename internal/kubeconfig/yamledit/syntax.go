@@ -88,7 +88,7 @@ func splitLine(line []byte) (lead, value []byte) {
 		value = bytes.TrimLeft(after, " \t")
 	}
 	_, width := utf8.DecodeRune(value)
-	return bytes.TrimPrefix(line[:len(line)-len(value)+width], []byte("\ufeff")), value
+	return line[:len(line)-len(value)+width], value
 }
 
 func hasTabInIndentation(line []byte) bool {

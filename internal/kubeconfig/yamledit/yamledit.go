@@ -19,14 +19,14 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
-)
 
-const bom = "\xef\xbb\xbf"
+	"kcm/internal/text/decode"
+)
 
 // A Doc is a parsed file and the edits made to it so far.
 type Doc struct {
-	src    []byte            // always UTF-8
-	utf16  encoding.Encoding // nil for a UTF-8 file
+	src    []byte            // UTF-8, without a byte order mark
+	marked encoding.Encoding // how to write a file that had such a mark, or nil
 	root   *Node
 	layout layout
 }
@@ -40,16 +40,11 @@ type layout struct {
 	multiline bool // JSON with one member a line
 }
 
-// Text returns src as UTF-8. kubectl also reads UTF-16 with a byte order mark.
-func Text(src []byte) ([]byte, error) {
-	if enc := utf16Of(src); enc != nil {
-		return enc.NewDecoder().Bytes(src)
-	}
-	return src, nil
-}
-
-func utf16Of(src []byte) encoding.Encoding {
+// markedAs returns the encoder that gives a file its byte order mark back.
+func markedAs(src []byte) encoding.Encoding {
 	switch {
+	case bytes.HasPrefix(src, []byte("\xef\xbb\xbf")):
+		return unicode.UTF8BOM
 	case bytes.HasPrefix(src, []byte("\xff\xfe")):
 		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
 	case bytes.HasPrefix(src, []byte("\xfe\xff")):
@@ -60,11 +55,11 @@ func utf16Of(src []byte) encoding.Encoding {
 
 // Parse reads the first document of src.
 func Parse(src []byte) (*Doc, error) {
-	text, err := Text(src)
-	if err != nil {
+	if err := CheckValues(src); err != nil {
 		return nil, err
 	}
-	d := &Doc{src: text, utf16: utf16Of(src), layout: layout{eol: "\n", dashStep: -1}}
+	text := decode.Text(src)
+	d := &Doc{src: text, marked: markedAs(src), layout: layout{eol: "\n", dashStep: -1}}
 	if i := bytes.IndexAny(text, "\r\n"); i >= 0 && text[i] == '\r' {
 		d.layout.eol = "\r"
 		if bytes.HasPrefix(text[i:], []byte("\r\n")) {
@@ -73,20 +68,17 @@ func Parse(src []byte) (*Doc, error) {
 	}
 
 	var tree yaml.Node
-	metered := &meter{source: bytes.NewReader(text)}
-	switch err := yaml.NewDecoder(metered).Decode(&tree); {
-	case metered.err != nil:
-		return nil, metered.err
+	switch err := yaml.NewDecoder(bytes.NewReader(text)).Decode(&tree); {
 	case errors.Is(err, io.EOF):
 		d.root = &Node{sourced: true, plain: true, start: len(text), end: len(text)}
 	case err != nil:
 		return nil, explain(text, err)
 	default:
-		if d.root, err = locate(text, tree.Content[0], &d.layout, metered.cost); err != nil {
+		if d.root, err = locate(text, tree.Content[0], &d.layout); err != nil {
 			return nil, err
 		}
 	}
-	if d.root.flow && json.Valid(bytes.TrimPrefix(text, []byte(bom))) {
+	if d.root.flow && json.Valid(text) {
 		d.layout.json = true
 		if items := d.root.items; len(items) > 0 {
 			d.layout.multiline = bytes.ContainsAny(text[d.root.start:items[0].start], "\r\n")
@@ -123,10 +115,10 @@ func (d *Doc) Bytes() ([]byte, error) {
 			out = append(out[:top], rest...)
 		}
 	}
-	if err != nil || d.utf16 == nil {
+	if err != nil || d.marked == nil {
 		return out, err
 	}
-	return d.utf16.NewEncoder().Bytes(out)
+	return d.marked.NewEncoder().Bytes(out)
 }
 
 // A Slot is the place of one scalar, which can be rewritten without parsing the
@@ -139,7 +131,7 @@ type Slot struct {
 // Slot returns the place of a top-level key's value, if replacing those bytes
 // is all that [Node.Set] would do.
 func (d *Doc) Slot(key string) (Slot, bool) {
-	if d.utf16 != nil || d.root.kind != Mapping || d.root.irregular {
+	if d.marked != nil || d.root.kind != Mapping || d.root.irregular {
 		return Slot{}, false
 	}
 	it, inherited := d.root.find(key)

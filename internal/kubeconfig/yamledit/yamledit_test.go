@@ -113,7 +113,7 @@ func FuzzEdit(f *testing.F) {
 		if err != nil || len(route) == 0 || !d.Root().Is(Mapping) || yaml.Unmarshal(src, &want) != nil {
 			return
 		}
-		if same, err := d.Bytes(); err != nil || d.utf16 == nil && string(same) != string(src) {
+		if same, err := d.Bytes(); err != nil || d.marked == nil && string(same) != string(src) {
 			t.Fatalf("no edit gave %q, %v", same, err)
 		}
 		text = strings.ToValidUTF8(text, "")

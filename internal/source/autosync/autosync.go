@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"kcm/internal/host/background"
+	"kcm/internal/host/bounded"
 	"kcm/internal/host/stored"
 	"kcm/internal/host/xdg"
 	"kcm/internal/settings"
@@ -38,7 +39,7 @@ func due(every time.Duration) bool {
 // it. Of shells that start together, one does. It returns, once, why the last
 // background sync failed.
 func Start(every time.Duration, kubeconfig string) (failure string) {
-	log, _ := os.ReadFile(path("log"))
+	log, _ := bounded.File(path("log"))
 	if !due(every) && !bytes.Contains(log, []byte(errorPrefix)) {
 		return ""
 	}
@@ -59,7 +60,7 @@ func Start(every time.Duration, kubeconfig string) (failure string) {
 const errorPrefix = "kcm: error: "
 
 func takeFailure() string {
-	log, _ := os.ReadFile(path("log"))
+	log, _ := bounded.File(path("log"))
 	_, rest, failed := strings.Cut(string(log), errorPrefix)
 	if !failed || os.Remove(path("log")) != nil {
 		return ""

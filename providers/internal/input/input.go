@@ -1,5 +1,4 @@
-// Package input reads what files and programs hand to a provider: up to a
-// limit, and in whichever encoding an editor or a Windows shell gave it.
+// Package input checks what files and programs hand to a provider, and words its faults.
 package input
 
 import (
@@ -7,59 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"strings"
 	"unicode/utf8"
 
-	"kcm/internal/host/memory"
-	"kcm/internal/kubeconfig"
-	"kcm/internal/kubeconfig/yamledit"
 	"kcm/internal/text"
 )
-
-// MaxKubeconfig is the limit for a kubeconfig, a plugin's output and an API's answer.
-const MaxKubeconfig = kubeconfig.MaxSize
-
-// TooLarge is the error for input over a limit, which it holds in bytes.
-type TooLarge int64
-
-func (limit TooLarge) Error() string { return fmt.Sprintf("larger than %d MiB", limit>>20) }
-
-// Read reads r to its end. A file over the limit, or too large for the memory, is
-// refused unread.
-func Read(r io.Reader, limit int64) ([]byte, error) {
-	if f, ok := r.(fs.File); ok {
-		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
-			return readFile(f, info.Size(), limit)
-		}
-	}
-	// io.ReadAll takes up to three times what it has read.
-	fits := min(limit, memory.Room()/3)
-	data, err := io.ReadAll(io.LimitReader(r, fits+1))
-	switch size := int64(len(data)); {
-	case size > limit:
-		return nil, TooLarge(limit)
-	case size > fits:
-		return nil, memory.Need(3 * size)
-	}
-	return data, err
-}
-
-func readFile(f fs.File, size, limit int64) ([]byte, error) {
-	if size > limit {
-		return nil, TooLarge(limit)
-	}
-	if err := memory.Need(size); err != nil {
-		return nil, err
-	}
-	whole := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-	_, err := whole.ReadFrom(io.LimitReader(f, limit+1))
-	if int64(whole.Len()) > limit {
-		return nil, TooLarge(limit)
-	}
-	return whole.Bytes(), err
-}
 
 // Elements counts the elements of all the arrays in JSON text, or a few more.
 // Each can become a struct, however short its text.
@@ -89,14 +41,6 @@ func Elements(data []byte) int64 {
 		}
 	}
 	return count
-}
-
-// UTF8 drops a byte order mark, and converts the UTF-16 that PowerShell's ">" writes.
-func UTF8(data []byte) []byte {
-	if converted, err := yamledit.Text(data); err == nil {
-		data = converted
-	}
-	return bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
 }
 
 // JSONFault says what encoding/json found wrong with data, and quotes no value.

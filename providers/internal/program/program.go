@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"kcm/internal/host/bounded"
 	"kcm/internal/host/process"
 	"kcm/internal/host/trace"
 	"kcm/providers/internal/input"
@@ -33,7 +34,7 @@ type Command struct {
 	// Env is added to the environment of this process.
 	Env     []string
 	Timeout time.Duration
-	// Limit is the most output, in bytes. It defaults to [input.MaxKubeconfig].
+	// Limit is the most output, in bytes. It defaults to [bounded.Limit].
 	Limit int64
 	// Stderr, if set, gets the program's standard error as it comes.
 	Stderr io.Writer
@@ -76,9 +77,9 @@ func (c Command) Output(ctx context.Context) ([]byte, error) {
 		defer close(read)
 		limit := c.Limit
 		if limit == 0 {
-			limit = input.MaxKubeconfig
+			limit = bounded.Limit
 		}
-		if output, readErr = input.Read(r, limit); readErr != nil {
+		if output, readErr = bounded.All(r, limit); readErr != nil {
 			abort(fmt.Errorf("the output of %s is %w", name, readErr))
 		}
 	}()

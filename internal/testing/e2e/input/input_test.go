@@ -6,6 +6,7 @@ package input
 
 import (
 	"encoding/json"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"testing"
 
 	"kcm/internal/testing/kubeconfigtest"
+	check "kcm/internal/testing/providertest"
 	"kcm/internal/testing/testenv"
 	"kcm/internal/text"
 )
@@ -130,25 +132,71 @@ func TestInputThatWouldFillTheMemoryIsRefused(t *testing.T) {
 		t.Skip("this needs Linux's ulimit -v, and writes large files")
 	}
 	env := machine(t)
-	list := "[" + strings.Repeat("a,", 4_000_000) + "]"
+	list := "[" + strings.Repeat("a,", 4_000_001) + "]"
+	env.Write(t, "shorter.yaml", "contexts: []\nx: ["+strings.Repeat("{a: b},", 3_000_000)+"]")
+	check.Must(t, os.Truncate(env.Write(t, "huge", ""), 500<<20))
 	objects := "[" + strings.Repeat("{},", 15_000_000) + "{}]"
 	env.Write(t, "list.yaml", "contexts: []\nx: "+list)
-	env.Write(t, "aliases.yaml", "x: &x "+strings.Repeat("<", 1<<20)+"\ny: ["+strings.Repeat("*x,", 60)+"]")
+	env.Write(t, "repeats.yaml", "x: &x "+strings.Repeat("<", 1<<20)+"\ny: ["+strings.Repeat("*x,", 60)+"]")
 	env.Write(t, "settings.yaml", "protected: {names: "+list+"}")
 	env.Write(t, "state.json", `{"version": 4, "resources": `+objects+"}")
 	env.Write(t, "listing.json", `{"apiVersion": "kcm/v1", "kind": "Listing", "scopes": `+objects+"}")
 	if err := os.WriteFile(filepath.Join(env.Bin, "kcm-provider-cat"), []byte("#!/bin/sh\ncat \"$1\"\n"), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	for _, line := range []string{
-		"kcm ls --kubeconfig list.yaml", "kcm doctor --kubeconfig list.yaml", "kcm rm x --kubeconfig list.yaml",
-		"kcm import list.yaml", "kcm import aliases.yaml", "kcm sync file list.yaml", "KCM_CONFIG=settings.yaml kcm ls",
-		"kcm sync cat -- list.yaml", "kcm sync cat -- listing.json", "kcm sync terraform --state state.json",
-		"head -c 500000000 /dev/zero | kcm sync terraform --state -",
+	for cause, lines := range map[string][]string{
+		"4 million lines and commas": {
+			"kcm ls --kubeconfig list.yaml", "kcm doctor --kubeconfig list.yaml", "kcm rm x --kubeconfig list.yaml",
+			"kcm import list.yaml", "kcm sync file list.yaml", "KCM_CONFIG=settings.yaml kcm ls",
+			"kcm sync cat -- list.yaml", "kcm sync cat -- listing.json",
+		},
+		"aliases":                   {"kcm import repeats.yaml"},
+		"10 million array elements": {"kcm sync terraform --state state.json"},
+		"huge is larger than 64 MiB": {
+			"kcm ls --kubeconfig huge", "KCM_CONFIG=huge kcm ls", "AWS_CONFIG_FILE=huge kcm sync eks --profile p",
+			"AWS_SHARED_CREDENTIALS_FILE=huge kcm sync eks --profile p",
+		},
+		"not enough memory": {
+			"kcm ls --kubeconfig shorter.yaml",
+			"kcm sync terraform --state huge", "head -c 500000000 /dev/zero | kcm sync terraform --state -",
+		},
 	} {
-		r := env.Run("bash", "-c", "ulimit -v 2097152; "+line)
-		if r.Code != 1 || !strings.Contains(r.Stdout+r.Stderr, "not enough memory") {
-			t.Errorf("%s: %.600s", line, r)
+		for _, line := range lines {
+			if r := env.Run("bash", "-c", capped+line); r.Code != 1 || !strings.Contains(r.Stdout+r.Stderr, cause) {
+				t.Errorf("%s: %.600s", line, r)
+			}
+		}
+	}
+}
+
+// capped leaves a Go program less than half of this for its heap.
+const capped = "ulimit -v 2097152; "
+
+func TestALargeKubeconfigWorksUnderAMemoryCap(t *testing.T) {
+	if runtime.GOOS != "linux" || testing.Short() {
+		t.Skip("this needs Linux's ulimit -v, and writes large files")
+	}
+	env := machine(t)
+	// Each entry is as long as a synced one.
+	more := "    extensions:\n    - name: mark\n      extension:\n"
+	for i := range 8 {
+		more += fmt.Sprintf("        field%d: value\n", i)
+	}
+	var file strings.Builder
+	for list, fields := range map[string]string{
+		"cluster": "    server: https://c@.invalid\n    certificate-authority-data: " + strings.Repeat("A", 1500) + "\n",
+		"context": "    cluster: c@\n    user: c@\n",
+		"user":    "    token: t@\n",
+	} {
+		file.WriteString(list + "s:\n")
+		for i := range 14_000 {
+			file.WriteString(strings.ReplaceAll("- name: c@\n  "+list+":\n"+fields+more, "@", fmt.Sprint(i)))
+		}
+	}
+	env.Write(t, env.Kubeconfig, file.String())
+	for _, line := range []string{"kcm ls", "kcm rename c7 first", "kcm undo"} {
+		if r := env.Run("bash", "-c", capped+line); r.Code != 0 {
+			t.Errorf("%s: %.600s", line, r.Stderr)
 		}
 	}
 }
