@@ -10,7 +10,7 @@ import (
 
 // twins returns the unmarked contexts that reach w's cluster through w's identity.
 func (s *syncer) twins(w *wanted) []string {
-	return slices.DeleteFunc(slices.Clone(s.foreign[serverKey(w.Cluster.Cluster.Server)]), func(name string) bool {
+	return slices.DeleteFunc(slices.Clone(s.foreign[kubeconfig.ServerKey(w.Cluster.Cluster.Server)]), func(name string) bool {
 		c := contexts.get(s.Plan, name)
 		if c == nil || s.marks[name] != nil {
 			return true

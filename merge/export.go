@@ -30,9 +30,9 @@ func Export(config *api.Config, names []string, secrets bool) (*api.Config, erro
 		}
 		out.Contexts[name] = c.DeepCopy()
 		out.Clusters[c.Cluster] = config.Clusters[c.Cluster].DeepCopy()
-		u, tunnel := kubeconfig.Unwrap(config.AuthInfos[c.AuthInfo])
-		if tunnel != nil {
-			tunnels[c.AuthInfo] = tunnel
+		u := config.AuthInfos[c.AuthInfo]
+		if tunnel := kubeconfig.TunnelOf(u); tunnel != nil {
+			tunnels[c.AuthInfo], u = tunnel, kubeconfig.WithoutTunnel(u)
 		}
 		if u != nil && secrets {
 			out.AuthInfos[c.AuthInfo] = u.DeepCopy()

@@ -246,3 +246,14 @@ func TestImportReadsJSONWithEscapedEmoji(t *testing.T) {
 		"contexts": [{"name": "lab\ud83d\ude80", "context": {"cluster": "c"}}]}`
 	wantChanges(t, newWorld(t, single("x")).importText("/in/file", file, merge.ImportOptions{}), "added lab\U0001F680")
 }
+
+func TestAnotherSpellingIsTheSameEntryButAnotherSchemeIsNot(t *testing.T) {
+	for address, want := range map[string]merge.Action{
+		"https://LAB.invalid.:8443/": merge.Unchanged, "http://lab.invalid:8443": merge.Added, "https://me:pw@lab.invalid:8443": merge.Added,
+	} {
+		w := newWorld(t, kubeconfigtest.Single("a", "https://lab.invalid:8443", "fake-a"))
+		if got := w.importText("-", kubeconfigtest.Single("a", address, "fake-a"), merge.ImportOptions{}); got[0].Action != want {
+			t.Errorf("%s: got %+v", address, got)
+		}
+	}
+}

@@ -39,7 +39,7 @@ func (im *importer) run() error {
 	im.contextNames, im.clusterNames, im.userNames = map[string]string{}, map[string]string{}, map[string]string{}
 	for _, name := range contexts.names(im.Plan) {
 		if c := clusters.get(im.Plan, contexts.get(im.Plan, name).Cluster); c != nil {
-			im.byServer[serverKey(c.Server)] = append(im.byServer[serverKey(c.Server)], name)
+			im.byServer[kubeconfig.ServerKey(c.Server)] = append(im.byServer[kubeconfig.ServerKey(c.Server)], name)
 		}
 	}
 	for _, name := range sortedKeys(im.from.Contexts) {
@@ -124,7 +124,7 @@ func (im *importer) dangling(name string) {
 
 // twins returns the contexts that already reach this cluster as this user.
 func (im *importer) twins(in *api.Context, cluster *api.Cluster, user *api.AuthInfo) []string {
-	return slices.DeleteFunc(slices.Clone(im.byServer[serverKey(cluster.Server)]), func(name string) bool {
+	return slices.DeleteFunc(slices.Clone(im.byServer[kubeconfig.ServerKey(cluster.Server)]), func(name string) bool {
 		c := contexts.get(im.Plan, name)
 		if !reaches(resolvedCluster(clusters.find(im.Plan, c.Cluster)), cluster) {
 			return true

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -26,8 +27,19 @@ func content(data []byte, path string) []byte {
 // sameCluster compares two resolved entries. Every k3s file names the same
 // loopback server, so the address alone says nothing.
 func sameCluster(a, b *api.Cluster) bool {
-	return serverKey(a.Server) == serverKey(b.Server) && a.TLSServerName == b.TLSServerName &&
+	return kubeconfig.ServerKey(a.Server) == kubeconfig.ServerKey(b.Server) && approach(a.Server) == approach(b.Server) &&
+		a.TLSServerName == b.TLSServerName &&
 		bytes.Equal(content(a.CertificateAuthorityData, a.CertificateAuthority), content(b.CertificateAuthorityData, b.CertificateAuthority))
+}
+
+// approach returns what an address says of how to speak to its server, which two
+// entries for one server need not share.
+func approach(server string) string {
+	u, err := url.Parse(server)
+	if err != nil {
+		return ""
+	}
+	return u.Scheme + " " + u.User.String()
 }
 
 // subject returns whom a certificate or a JSON web token names, or "".

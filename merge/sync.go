@@ -156,7 +156,7 @@ func newSyncer(p *Plan) *syncer {
 			s.marks[name] = m
 			s.contexts[markKey(m)] = append(s.contexts[markKey(m)], name)
 		} else if cluster := clusters.get(p, c.Cluster); cluster != nil && name != "" {
-			server := serverKey(cluster.Server)
+			server := kubeconfig.ServerKey(cluster.Server)
 			s.foreign[server] = append(s.foreign[server], name)
 		}
 	}
@@ -179,10 +179,6 @@ func markKey(m *kubeconfig.Mark) clusterKey {
 		return clusterKey{}
 	}
 	return clusterKey{m.ID, m.Identity}
-}
-
-func serverKey(server string) string {
-	return strings.TrimSuffix(strings.TrimRight(strings.ToLower(server), "/"), ":443")
 }
 
 // merge brings one cluster in, or reports why it cannot.

@@ -49,9 +49,9 @@ func (p *Plan) checkTunnel(c *api.Context, t *kubeconfig.Tunnel) error {
 	case cluster.ProxyURL != "" && !route.IsProxyURL(cluster.ProxyURL):
 		return hint.With(errors.New("it already has a proxy-url"), "remove that from the cluster entry, or use --via none")
 	}
-	user, existing := kubeconfig.Unwrap(users.get(p, c.AuthInfo))
+	user := users.get(p, c.AuthInfo)
 	// An export without secrets has a tunnel, and awaits its credential.
-	if user == nil || kubeconfig.Auth(user) == "" && existing == nil {
+	if user == nil || kubeconfig.Auth(user) == "" && kubeconfig.TunnelOf(user) == nil {
 		err := errors.New("it has no credential, and a tunnel opens when a client asks for one")
 		return hint.With(err, "give the context a user with a token, a certificate or a plugin")
 	}
@@ -97,12 +97,9 @@ func (p *Plan) wrapUser(c *api.Context, t *kubeconfig.Tunnel) bool {
 		return false
 	}
 	have := resolvedUser(user, d)
-	want := kubeconfig.WithoutTunnel(have)
-	if t != nil {
-		var err error
-		if want, err = t.Wrap(want); err != nil {
-			return false // such a context works while another keeps the tunnel open
-		}
+	want, err := t.Wrap(have)
+	if err != nil {
+		return false // such a context works while another keeps the tunnel open
 	}
 	if users.same(have, want) {
 		return false
@@ -154,7 +151,7 @@ func (p *Plan) liftTunnels() (restore func()) {
 	for _, name := range contexts.names(p) {
 		c := contexts.get(p, name)
 		cluster := clusters.get(p, c.Cluster)
-		if _, t := kubeconfig.Unwrap(users.get(p, c.AuthInfo)); t != nil && cluster != nil && cluster.ProxyURL == t.ProxyURL() {
+		if t := kubeconfig.TunnelOf(users.get(p, c.AuthInfo)); t != nil && cluster != nil && cluster.ProxyURL == t.ProxyURL() {
 			all[c.Cluster], wrapped = lifted{cluster, t}, append(wrapped, c.AuthInfo)
 		}
 	}

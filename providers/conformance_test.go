@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 
+	"kcm/internal/source"
 	check "kcm/internal/testing/providertest"
 	"kcm/internal/testing/testenv"
 	"kcm/merge"
@@ -246,4 +247,34 @@ func TestACloudAndTerraformShareOneContext(t *testing.T) {
 			})
 		}
 	}
+}
+
+// A token command that its provider's row does not declare would escape the guard's notice.
+func TestEntriesRunOnlyDeclaredTokenCommands(t *testing.T) {
+	forEach(t, func(k kubeconfig, _ subject, a, _ string) {
+		config := k.load()
+		user := config.AuthInfos[config.Contexts[a].AuthInfo]
+		if user.Exec == nil || !slices.Contains(user.Exec.Args, "token") {
+			return
+		}
+		command := source.TokenCommandOf(user)
+		if command == nil {
+			k.Fatalf("no row declares %q", user.Exec.Args)
+		}
+		if command.Request == nil && command.Name != "eks" {
+			k.Errorf("%s declares a token command with no Request", command.Name)
+		}
+		var declared []string
+		for _, f := range command.Flags {
+			declared = append(declared, "--"+f.Name)
+			if f.Required && !slices.Contains(user.Exec.Args, "--"+f.Name) {
+				k.Errorf("%q lacks --%s", user.Exec.Args, f.Name)
+			}
+		}
+		for _, arg := range user.Exec.Args {
+			if strings.HasPrefix(arg, "--") && !slices.Contains(declared, arg) {
+				k.Errorf("the row of %s does not declare %s", command.Name, arg)
+			}
+		}
+	})
 }

@@ -21,33 +21,10 @@ import (
 
 func tokenCommand() *cli.Command {
 	return &cli.Command{
-		Name:      "token",
-		Usage:     "print a credential for kubectl",
-		UsageText: "kcm token eks --cluster-name prod --region eu-west-1",
-		Subcommands: []*cli.Command{{
-			Name:  "eks",
-			Usage: "print a token for an EKS cluster",
-			Description: `Synced contexts run this command whenever kubectl needs a token. It prints an
-ExecCredential, in the version that kubectl asks for.
-
-Tokens and role sessions are kept in private files, so most calls need no
-network. A profile named here wins over exported keys. An MFA code is asked for
-on the terminal.`,
-			UsageText: `kcm token eks --cluster-name prod --region eu-west-1
-kcm token eks --cluster-name prod --profile work --role-arn arn:aws:iam::111122223333:role/admin
-kcm token eks --cluster-name prod --sso-session corp --account 111122223333 --sso-role Admin`,
-			Flags: []cli.Flag{
-				&cli.StringFlag{Name: "cluster-name", Usage: "the cluster's `NAME`"},
-				&cli.StringFlag{Name: "cluster-id", Usage: "the `ID` of a local cluster on an Outpost"},
-				&cli.StringFlag{Name: "region", Usage: "the cluster's `REGION` (default: the configured one)"},
-				&cli.StringFlag{Name: "profile", Usage: "sign with this AWS `PROFILE`"},
-				&cli.StringFlag{Name: "role-arn", Aliases: []string{"role"}, Usage: "assume the role with this `ARN`, and sign with it"},
-				&cli.StringFlag{Name: "sso-session", Usage: "sign with the Identity Center login of this `NAME`"},
-				&cli.StringFlag{Name: "account", Usage: "the account's `NUMBER`, for --sso-session"},
-				&cli.StringFlag{Name: "sso-role", Usage: "the role's `NAME`, for --sso-session"},
-			},
-			Action: action(printEKSToken),
-		}, rancherTokenCommand(), vaultTokenCommand(), awsTokenCommand()},
+		Name:        "token",
+		Usage:       "print a credential for kubectl",
+		UsageText:   "kcm token eks --cluster-name prod --region eu-west-1",
+		Subcommands: append(providerTokenCommands(), awsTokenCommand()),
 	}
 }
 

@@ -10,8 +10,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"kcm/internal/guard/unlock"
-	"kcm/internal/kubeconfig"
 	"kcm/internal/settings"
+	"kcm/internal/source"
 	"kcm/internal/terminal"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
@@ -151,7 +151,7 @@ func sayAccess(t *terminal.Terminal) {
 
 // outsidePin says what happens to a client that uses the real entry of a guarded context.
 func outsidePin(t *terminal.Terminal, c merge.Context) string {
-	if config, err := t.Config(); err == nil && kubeconfig.AsksKcm(config.AuthInfos[c.User]) {
+	if config, err := t.Config(); err == nil && source.AsksKcm(config.AuthInfos[c.User]) {
 		return "here, even reads need an unlock"
 	}
 	return "here, nothing stops a change"

@@ -90,7 +90,7 @@ func execCommands(v *view) []*command {
 // programsOf returns a user's plugin, and the one that it runs behind a tunnel.
 func programsOf(u *api.AuthInfo) []string {
 	var names []string
-	for _, plugin := range []*api.ExecConfig{u.Exec, kubeconfig.WithoutTunnel(u).Exec} {
+	for _, plugin := range []*api.ExecConfig{u.Exec, kubeconfig.PluginOf(u)} {
 		if plugin != nil && plugin.Command != "" {
 			names = append(names, plugin.Command)
 		}

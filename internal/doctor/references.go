@@ -207,6 +207,6 @@ func opensTunnel(u *api.AuthInfo, cluster *api.Cluster) bool {
 	}
 	// A client runs no plugin beside a static credential.
 	static := u.Token+u.TokenFile+u.ClientCertificate != "" || len(u.ClientCertificateData) > 0
-	_, t := kubeconfig.Unwrap(u)
+	t := kubeconfig.TunnelOf(u)
 	return t != nil && t.ProxyURL() == cluster.ProxyURL && !static
 }

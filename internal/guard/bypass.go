@@ -9,7 +9,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/aws/eksentry"
-	"kcm/internal/kubeconfig"
+	"kcm/internal/source"
 	"kcm/internal/text"
 	"kcm/merge"
 )
@@ -28,7 +28,7 @@ type Bypass struct {
 func (g *Guard) Bypasses(contexts []merge.Context, config *api.Config) []Bypass {
 	var all []Bypass
 	for _, c := range contexts {
-		if !g.Access(c).NeedsUnlock() || kubeconfig.AsksKcm(config.AuthInfos[c.User]) {
+		if !g.Access(c).NeedsUnlock() || source.AsksKcm(config.AuthInfos[c.User]) {
 			continue
 		}
 		b := Bypass{Context: c.Name, File: c.File, Cause: "the " + cmp.Or(c.Auth, "address") + " in the kubeconfig"}

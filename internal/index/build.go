@@ -82,7 +82,7 @@ func (e *Entry) decodeCluster(r reader) {
 
 func encodeUser(w *writer, u *api.AuthInfo) {
 	w.text(kubeconfig.Auth(u))
-	w.time(kubeconfig.CertExpiry(kubeconfig.WithoutTunnel(u).ClientCertificateData))
+	w.time(kubeconfig.ClientCertExpiry(u))
 }
 
 func (e *Entry) decodeUser(r reader) { e.Auth, e.CertExpiry = r.text(), r.time() }

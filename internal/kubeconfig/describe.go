@@ -3,8 +3,6 @@ package kubeconfig
 import (
 	"crypto/x509"
 	"encoding/pem"
-	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/client-go/tools/clientcmd/api"
@@ -43,24 +41,6 @@ func CertExpiry(data []byte) time.Time {
 	return time.Time{}
 }
 
-// Auth names the kind of credential that a user presents, or "" for none.
-func Auth(u *api.AuthInfo) string {
-	u = WithoutTunnel(u)
-	switch {
-	case u.Token != "" || u.TokenFile != "":
-		return "token"
-	case len(u.ClientCertificateData) > 0 || u.ClientCertificate != "":
-		return "certificate"
-	case u.Password != "":
-		return "password"
-	case u.Exec != nil:
-		return "exec " + fileName(ProgramPath(u.Exec.Command))
-	case u.AuthProvider != nil:
-		return "auth-provider " + u.AuthProvider.Name
-	}
-	return ""
-}
-
 // Fingerprint tells clusters apart, whatever their entries are called. A synced
 // cluster keeps its own when the provider renews its authority or its address.
 func Fingerprint(c *api.Cluster) string {
@@ -68,22 +48,4 @@ func Fingerprint(c *api.Cluster) string {
 		return Hash([]byte(m.ID))[:16]
 	}
 	return Hash(append([]byte(c.Server+"\n"+c.CertificateAuthority+"\n"), c.CertificateAuthorityData...))[:16]
-}
-
-// AsksKcm reports whether a user has no credential but what "kcm token" gives it,
-// perhaps through a wrapper.
-func AsksKcm(user *api.AuthInfo) bool { return TokenKind(user) != "" }
-
-// TokenKind returns the word after "kcm token" in a user that [AsksKcm], or else "".
-func TokenKind(user *api.AuthInfo) string {
-	if user == nil || user.Exec == nil || !strings.HasPrefix(Auth(user), "exec ") {
-		return ""
-	}
-	// The program may have any name, but no other has these subcommands.
-	args := user.Exec.Args
-	at := slices.Index(args, "token") + 1
-	if at > 0 && at < len(args) && slices.Contains([]string{"eks", "vault", "rancher"}, args[at]) {
-		return args[at]
-	}
-	return ""
 }

@@ -26,9 +26,12 @@ type Tunnel struct {
 }
 
 // Wrap returns a user whose plugin opens the tunnel and then presents u's
-// credential. The paths in u must be absolute.
-func (t Tunnel) Wrap(u *api.AuthInfo) (*api.AuthInfo, error) {
-	switch {
+// credential. A tunnel that u has is replaced, and a nil tunnel only takes it away.
+// The paths in u must be absolute.
+func (t *Tunnel) Wrap(u *api.AuthInfo) (*api.AuthInfo, error) {
+	switch u = WithoutTunnel(u); {
+	case t == nil:
+		return u, nil
 	case u.AuthProvider != nil:
 		err := fmt.Errorf("clients run no plugin beside the auth-provider %s, so nothing would open a tunnel", u.AuthProvider.Name)
 		return nil, hint.With(err, "change the user to an exec plugin, such as kubelogin")
@@ -64,9 +67,21 @@ func (t Tunnel) Wrap(u *api.AuthInfo) (*api.AuthInfo, error) {
 	return u, nil
 }
 
-// Unwrap is the reverse of [Tunnel.Wrap]. For a user without a tunnel it returns u
-// itself and nil.
-func Unwrap(u *api.AuthInfo) (*api.AuthInfo, *Tunnel) {
+// TunnelOf returns a user's tunnel, or nil.
+func TunnelOf(u *api.AuthInfo) *Tunnel {
+	_, t := unwrap(u)
+	return t
+}
+
+// WithoutTunnel is the reverse of [Tunnel.Wrap]. For a user without a tunnel it returns
+// u itself. To learn one thing about a user, see [Auth] and the functions beside it.
+func WithoutTunnel(u *api.AuthInfo) *api.AuthInfo {
+	plain, _ := unwrap(u)
+	return plain
+}
+
+// unwrap is the one place that takes a user and its tunnel apart.
+func unwrap(u *api.AuthInfo) (*api.AuthInfo, *Tunnel) {
 	if u == nil || u.Exec == nil {
 		return u, nil
 	}
@@ -84,12 +99,6 @@ func Unwrap(u *api.AuthInfo) (*api.AuthInfo, *Tunnel) {
 		plain.Exec.Command, plain.Exec.Args = call.Plugin[0], call.Plugin[1:]
 	}
 	return plain, &Tunnel{Route: call.Route, By: call.By, Command: u.Exec.Command}
-}
-
-// WithoutTunnel returns the credential that a user presents, tunnel or not.
-func WithoutTunnel(u *api.AuthInfo) *api.AuthInfo {
-	plain, _ := Unwrap(u)
-	return plain
 }
 
 // withStaticCredential moves a credential from the exec variables back to its

@@ -33,6 +33,7 @@ func eksKind() Kind {
 			option(&p.ProxyURL, "proxyUrl", "proxy-url", "make kubectl reach the clusters through this `URL`"),
 			authOption(&p.Auth),
 		},
+		token: eksToken(),
 		build: func(s settings.Source, in Environment) (providers.Provider, error) {
 			p.ListAll, p.Command, p.MFA, p.Known = s.Prune, in.Command, in.MFA, in.Known
 			return p, nil
@@ -60,4 +61,30 @@ func firstSet(variables ...string) []string {
 		}
 	}
 	return nil
+}
+
+func eksToken() *TokenCommand {
+	return &TokenCommand{
+		Usage: "print a token for an EKS cluster",
+		Description: `Synced contexts run this command whenever kubectl needs a token. It prints an
+ExecCredential, in the version that kubectl asks for.
+
+Tokens and role sessions are kept in private files, so most calls need no
+network. A profile named here wins over exported keys. An MFA code is asked for
+on the terminal.`,
+		Examples: `kcm token eks --cluster-name prod --region eu-west-1
+kcm token eks --cluster-name prod --profile work --role-arn arn:aws:iam::111122223333:role/admin
+kcm token eks --cluster-name prod --sso-session corp --account 111122223333 --sso-role Admin`,
+		Flags: []TokenFlag{
+			{Name: "cluster-name", Usage: "the cluster's `NAME`"},
+			{Name: "cluster-id", Usage: "the `ID` of a local cluster on an Outpost"},
+			{Name: "region", Usage: "the cluster's `REGION` (default: the configured one)"},
+			{Name: "profile", Usage: "sign with this AWS `PROFILE`"},
+			{Name: "role-arn", Aliases: []string{"role"}, Usage: "assume the role with this `ARN`, and sign with it"},
+			{Name: "sso-session", Usage: "sign with the Identity Center login of this `NAME`"},
+			{Name: "account", Usage: "the account's `NUMBER`, for --sso-session"},
+			{Name: "sso-role", Usage: "the role's `NAME`, for --sso-session"},
+		},
+		Expires: true,
+	}
 }

@@ -2,11 +2,13 @@ package source
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"path/filepath"
 
 	"kcm/internal/cluster/rancherlogin"
 	"kcm/internal/cluster/vaultapi"
+	"kcm/internal/host/credplugin"
 	"kcm/internal/host/xdg"
 	"kcm/internal/settings"
 	"kcm/providers"
@@ -46,6 +48,7 @@ func vaultKind() Kind {
 			option(&p.Namespace, "vaultNamespace", "vault-namespace", "use Vault's namespace of this `NAME`; VAULT_NAMESPACE by default"),
 			caCertOption(&p.CACert),
 		},
+		token: vaultToken(),
 		build: func(_ settings.Source, in Environment) (providers.Provider, error) {
 			p.Command, p.Known, p.MayBeMistyped = in.Command, in.Known, in.typed
 			return p, nil
@@ -55,6 +58,32 @@ func vaultKind() Kind {
 			// A slash is the root namespace, which another terminal's variable cannot replace.
 			p.Address, p.Namespace, p.CACert = server.Address, cmp.Or(server.Namespace, "/"), server.CACert
 			return err
+		},
+	}
+}
+
+func vaultToken() *TokenCommand {
+	return &TokenCommand{
+		Usage: "print a credential that Vault or OpenBao keeps",
+		Description: `Contexts from "kcm sync vault" run this command whenever kubectl needs their token or
+			client certificate. It keeps nothing on disk.`,
+		Examples: "kcm token vault --address https://vault.example.com --path secret/clusters/prod " +
+			"--field kubeconfig --context default --server https://prod.example.com",
+		Flags: []TokenFlag{
+			{Name: "address", Usage: "the `URL` of Vault", Required: true},
+			{Name: "vault-namespace", Usage: "the `NAME` of Vault's namespace"},
+			{Name: "ca-cert", Usage: "trust the certificate authorities in this `FILE`"},
+			{Name: "path", Usage: "the secret's `PATH`, beginning with its mount", Required: true},
+			{Name: "field", Usage: "the `NAME` of the field that holds the kubeconfig", Required: true},
+			{Name: "context", Usage: "the `NAME` of the context in that kubeconfig", Required: true},
+			{Name: "server", Usage: "refuse unless that context leads to this `URL`", Required: true},
+		},
+		Request: func(flag func(string) string) TokenRequest {
+			reference := vaultapi.Reference{
+				Server: vaultapi.Server{Address: flag("address"), Namespace: flag("vault-namespace"), CACert: flag("ca-cert")},
+				Path:   flag("path"), Field: flag("field"), Context: flag("context"), Cluster: flag("server"),
+			}
+			return TokenRequest{reference.Target(), reference.Fetch}
 		},
 	}
 }
@@ -72,6 +101,7 @@ func rancherKind() Kind {
 			option(&p.ConfigDir, "configDir", "config-dir", "look for the Rancher CLI's login in this `DIR`; RANCHER_CONFIG_DIR by default"),
 			caCertOption(&p.CACert),
 		},
+		token: rancherToken(),
 		build: func(_ settings.Source, in Environment) (providers.Provider, error) {
 			p.Command = in.Command
 			return p, expandPaths(&p.TokenFile, &p.ConfigDir, &p.CACert)
@@ -84,6 +114,27 @@ func rancherKind() Kind {
 			var err error
 			p.URL, err = rancherlogin.Login{URL: p.URL, ConfigDir: p.ConfigDir}.Address()
 			return err
+		},
+	}
+}
+
+func rancherToken() *TokenCommand {
+	return &TokenCommand{
+		Usage:       "print your API key for a Rancher server",
+		Description: `Contexts from "kcm sync rancher" run this command, so they follow a new "rancher login".`,
+		Examples:    "kcm token rancher --url https://rancher.example.com --cluster local",
+		Flags: []TokenFlag{
+			{Name: "url", Usage: "the `URL` of Rancher", Required: true},
+			{Name: "cluster", Usage: "the `ID` of the cluster that the key is wanted for", Required: true},
+			{Name: "token-file", Usage: "read the key from this `FILE`, and not from the Rancher CLI's login"},
+			{Name: "config-dir", Usage: "look for the Rancher CLI's login in this `DIR`"},
+		},
+		Request: func(flag func(string) string) TokenRequest {
+			login := rancherlogin.Login{URL: flag("url"), TokenFile: flag("token-file"), ConfigDir: flag("config-dir")}
+			return TokenRequest{rancherlogin.Target(login.URL, flag("cluster")), func(context.Context) (credplugin.Credential, error) {
+				token, err := login.StoredToken()
+				return credplugin.Credential{Token: token}, err
+			}}
 		},
 	}
 }

@@ -39,6 +39,8 @@ type Kind struct {
 	Name, Usage, Description, Examples, ArgsUsage string
 	Options                                       []Option
 
+	// token is set if the entries run "kcm token NAME".
+	token *TokenCommand
 	// build returns the provider, once the options are set. It reads no file and
 	// makes no call. If the provider has a method Validate() error, that runs next.
 	build func(settings.Source, Environment) (providers.Provider, error)

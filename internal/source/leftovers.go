@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"kcm/internal/aws/eksentry"
+	"kcm/internal/kubeconfig"
 	"kcm/internal/text"
 	"kcm/merge"
 )
@@ -23,7 +24,7 @@ func leftovers(jobs []*Job, known []merge.Context) []Note {
 				whole[[2]string{l.Provider, l.Scope}] = true
 			}
 			for _, c := range l.Clusters {
-				present[c.ID], serving[plainServer(c.Cluster.Server)] = true, true
+				present[c.ID], serving[kubeconfig.ServerKey(c.Cluster.Server)] = true, true
 			}
 			for _, skip := range l.Skipped {
 				present[skip.ID] = true
@@ -38,15 +39,15 @@ func leftovers(jobs []*Job, known []merge.Context) []Note {
 	byServer := map[string]cloudCluster{}
 	for _, c := range known {
 		if c.Provider == "eks" || c.Provider == "aks" {
-			byServer[plainServer(c.Server)] = cloudCluster{c.Provider, c.Scope, c.ID}
+			byServer[kubeconfig.ServerKey(c.Server)] = cloudCluster{c.Provider, c.Scope, c.ID}
 		}
 	}
 	names := map[string][]string{}
 	for _, c := range known {
-		if c.Provider != "" || c.Server == "" || serving[plainServer(c.Server)] {
+		if c.Provider != "" || c.Server == "" || serving[kubeconfig.ServerKey(c.Server)] {
 			continue
 		}
-		cluster, ok := byServer[plainServer(c.Server)]
+		cluster, ok := byServer[kubeconfig.ServerKey(c.Server)]
 		if !ok {
 			cluster = namedCluster(c.Cluster)
 		}
@@ -84,8 +85,4 @@ func namedCluster(entry string) cloudCluster {
 		return cloudCluster{"gke", f[1], "//container.googleapis.com/projects/" + f[1] + "/locations/" + f[2] + "/clusters/" + f[3]}
 	}
 	return cloudCluster{}
-}
-
-func plainServer(server string) string {
-	return strings.TrimSuffix(strings.TrimRight(strings.ToLower(server), "/"), ":443")
 }

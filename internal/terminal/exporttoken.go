@@ -12,6 +12,7 @@ import (
 
 	"kcm/internal/cluster/kubeapi"
 	"kcm/internal/kubeconfig"
+	"kcm/internal/source"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
 	"kcm/merge"
@@ -56,7 +57,7 @@ func (t *Terminal) EmbedTokens(ctx context.Context, out *api.Config, contexts []
 
 // checkShortLived fails for a user that no short-lived token can stand in for.
 func checkShortLived(user *api.AuthInfo) error {
-	if _, tunnel := kubeconfig.Unwrap(user); tunnel != nil {
+	if kubeconfig.TunnelOf(user) != nil {
 		return hint.With(errors.New("it is reached through a tunnel, which needs kcm"), "export it without --token")
 	}
 	if user == nil || !strings.HasPrefix(kubeconfig.Auth(user), "exec ") {
@@ -64,8 +65,8 @@ func checkShortLived(user *api.AuthInfo) error {
 			`make one with "kubectl create token", or export it without --token`)
 	}
 	// The time that these give says when to ask again. The credential outlives it.
-	if kind := kubeconfig.TokenKind(user); kind != "" && kind != "eks" {
-		return hint.With(fmt.Errorf(`"kcm token %s" gives a stored credential, which may last for ever`, kind),
+	if command := source.TokenCommandOf(user); command != nil && !command.Expires {
+		return hint.With(fmt.Errorf(`"kcm token %s" gives a stored credential, which may last for ever`, command.Name),
 			`make a token with "kubectl create token"`)
 	}
 	return nil

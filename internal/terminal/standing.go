@@ -11,8 +11,8 @@ import (
 
 	"kcm/internal/guard"
 	"kcm/internal/guard/unlock"
-	"kcm/internal/kubeconfig"
 	"kcm/internal/settings"
+	"kcm/internal/source"
 	"kcm/internal/terminal/pin"
 	"kcm/internal/terminal/shell"
 	"kcm/internal/text"
@@ -80,7 +80,7 @@ func (s Standing) Enforced(user *api.AuthInfo) settings.Access {
 	switch access := s.Access(); {
 	case access == "" || s.Pinned:
 		return access
-	case kubeconfig.AsksKcm(user):
+	case source.AsksKcm(user):
 		return settings.Locked
 	}
 	return ""

@@ -26,14 +26,15 @@ type Signing struct {
 
 // SigningOf is [SignerOf] with the rest of the program's arguments.
 func SigningOf(u *api.AuthInfo) (Signing, bool) {
-	if u = kubeconfig.WithoutTunnel(u); u == nil || u.Exec == nil {
+	plugin := kubeconfig.PluginOf(u)
+	if plugin == nil {
 		return Signing{}, false
 	}
 	env := map[string]string{}
-	for _, v := range u.Exec.Env {
+	for _, v := range plugin.Env {
 		env[v.Name] = v.Value
 	}
-	flags, ok := tokenFlags(append([]string{u.Exec.Command}, u.Exec.Args...), env)
+	flags, ok := tokenFlags(append([]string{plugin.Command}, plugin.Args...), env)
 	if !ok || env["AWS_ACCESS_KEY_ID"] != "" {
 		return Signing{}, false
 	}
@@ -45,7 +46,7 @@ func SigningOf(u *api.AuthInfo) (Signing, bool) {
 	return Signing{
 		Access: access, Account: flags["account"],
 		Region: cmp.Or(flags["region"], env["AWS_REGION"], env["AWS_DEFAULT_REGION"]),
-		ByKcm:  kubeconfig.Program(u.Exec.Command) == AuthKcm,
+		ByKcm:  kubeconfig.Program(plugin.Command) == AuthKcm,
 	}, true
 }
 

@@ -49,7 +49,7 @@ func normal(address string) string {
 	return strings.TrimSuffix(strings.TrimRight(address, "/"), "/v3")
 }
 
-func sameServer(a, b string) bool { return strings.EqualFold(normal(a), normal(b)) }
+func sameServer(a, b string) bool { return kubeconfig.SameServer(normal(a), normal(b)) }
 
 // ChosenConfigDir returns the folder of the Rancher CLI, unless that is the default.
 func (l Login) ChosenConfigDir() string { return cmp.Or(l.ConfigDir, os.Getenv("RANCHER_CONFIG_DIR")) }

@@ -67,8 +67,7 @@ func Of(config *api.Config, context string) *kubeconfig.Tunnel {
 	if c == nil {
 		return nil
 	}
-	_, t := kubeconfig.Unwrap(config.AuthInfos[c.AuthInfo])
-	return t
+	return kubeconfig.TunnelOf(config.AuthInfos[c.AuthInfo])
 }
 
 // RequestFor returns what a context's plugin would ask for, if it has a tunnel.

@@ -126,13 +126,13 @@ func (policy Policy) tunnelFor(w wish, config *api.Config, taken ports) *kubecon
 // AsFact turns the tunnel of a cluster that a provider read from another kubeconfig
 // into that provider's [Fact], so that it gets this machine's port and path.
 func AsFact(c *merge.Cluster) {
-	plain, t := kubeconfig.Unwrap(&c.User)
+	t := kubeconfig.TunnelOf(&c.User)
 	if t == nil || !route.IsProxyURL(c.Cluster.ProxyURL) {
 		return
 	}
 	facts := map[string]string{Fact: t.Via}
 	maps.Copy(facts, c.Facts)
-	c.User, c.Cluster.ProxyURL, c.Facts = *plain, "", facts
+	c.User, c.Cluster.ProxyURL, c.Facts = *kubeconfig.WithoutTunnel(&c.User), "", facts
 }
 
 // addressOf returns the host and port that a client names to its proxy.

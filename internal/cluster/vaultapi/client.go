@@ -45,10 +45,6 @@ type Server struct {
 // variable reads a setting as OpenBao does: its own name wins over Vault's.
 func variable(name string) string { return cmp.Or(os.Getenv("BAO_"+name), os.Getenv("VAULT_"+name)) }
 
-func sameServer(a, b string) bool {
-	return strings.EqualFold(strings.TrimRight(a, "/"), strings.TrimRight(b, "/"))
-}
-
 // WithDefaults fills in s from the variables of the vault and bao commands. Their
 // namespace and authority count only if they are meant for the same server.
 func (s Server) WithDefaults() (Server, error) {
@@ -57,7 +53,7 @@ func (s Server) WithDefaults() (Server, error) {
 	if s.Address == "" {
 		return s, hint.With(errors.New("no Vault server is named"), "set VAULT_ADDR or BAO_ADDR, or give --address")
 	}
-	if ambient == "" || sameServer(ambient, s.Address) {
+	if ambient == "" || kubeconfig.SameServer(ambient, s.Address) {
 		s.Namespace, s.CACert = cmp.Or(s.Namespace, variable("NAMESPACE")), cmp.Or(s.CACert, variable("CACERT"))
 	}
 	if s.CACert == "" {
@@ -87,7 +83,7 @@ func (s Server) token(ctx context.Context) (string, error) {
 		{os.Getenv("BAO_TOKEN"), variable("ADDR")},
 		{os.Getenv("VAULT_TOKEN"), cmp.Or(os.Getenv("VAULT_ADDR"), variable("ADDR"))},
 	} {
-		if token, address := pair[0], pair[1]; token != "" && (address == "" || sameServer(address, s.Address)) {
+		if token, address := pair[0], pair[1]; token != "" && (address == "" || kubeconfig.SameServer(address, s.Address)) {
 			return strings.TrimSpace(token), nil
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/cluster/contexts"
+	"kcm/internal/host/credplugin"
+	"kcm/internal/kubeconfig"
 	"kcm/internal/text/hint"
 	"kcm/internal/text/secret"
 	"kcm/merge"
@@ -42,40 +44,41 @@ func (r Reference) Args() []string {
 	return args
 }
 
-// Fetch returns the user of the context, which has a token, a client certificate or both.
-func (r Reference) Fetch(ctx context.Context) (*api.AuthInfo, error) {
+// Fetch returns the credential of the context: a token, a client certificate or both.
+func (r Reference) Fetch(ctx context.Context) (none credplugin.Credential, err error) {
 	const resync = `run "kcm sync vault" again`
 	e, err := r.Open(ctx, r.Path)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	defer e.Close()
 	content, err := e.Read(ctx, r.Path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", r.Path, err)
+		return none, fmt.Errorf("cannot read %s: %w", r.Path, err)
 	}
 	if content[r.Field] == nil {
-		return nil, hint.With(fmt.Errorf("%s is gone, or has no field %q", r.Path, r.Field), resync)
+		return none, hint.With(fmt.Errorf("%s is gone, or has no field %q", r.Path, r.Field), resync)
 	}
 	parts, err := Parse(r.Path, content[r.Field])
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	if parts[r.Context] == nil {
-		return nil, hint.With(fmt.Errorf("%s no longer has context %q", r.Path, r.Context), resync)
+		return none, hint.With(fmt.Errorf("%s no longer has context %q", r.Path, r.Context), resync)
 	}
 	entry, err := contexts.Entry(parts[r.Context], r.Context)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	// The old address may belong to someone else by now.
-	if entry.Cluster.Server != r.Cluster {
-		return nil, hint.With(fmt.Errorf("%s is now for %s", r.Path, secret.URL(entry.Cluster.Server)), resync)
+	if !kubeconfig.SameServer(entry.Cluster.Server, r.Cluster) {
+		return none, hint.With(fmt.Errorf("%s is now for %s", r.Path, secret.URL(entry.Cluster.Server)), resync)
 	}
 	if !CanBeFetched(&entry.User) {
-		return nil, hint.With(fmt.Errorf("%s no longer holds a token or a client certificate", r.Path), resync)
+		return none, hint.With(fmt.Errorf("%s no longer holds a token or a client certificate", r.Path), resync)
 	}
-	return &entry.User, nil
+	u := entry.User
+	return credplugin.Credential{Token: u.Token, Cert: string(u.ClientCertificateData), Key: string(u.ClientKeyData)}, nil
 }
 
 // Parse reads a field that holds a kubeconfig: as text, in base64, or as a JSON object.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"kcm/internal/kubeconfig"
 	"kcm/merge"
 )
 
@@ -25,7 +26,7 @@ func SharingClusters(contexts []merge.Context) [][]merge.Context {
 	var sets [][]merge.Context
 	places := map[string]int{}
 	for _, c := range contexts {
-		server := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(c.Server), "/"), ":443")
+		server := kubeconfig.ServerKey(c.Server)
 		at, known := places[server]
 		if !known || server == "" {
 			at = len(sets)

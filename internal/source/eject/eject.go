@@ -17,6 +17,7 @@ import (
 	"kcm/internal/aws/eksentry"
 	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
+	"kcm/internal/source"
 	"kcm/internal/text/hint"
 	"kcm/internal/text/secret"
 	"kcm/merge"
@@ -80,13 +81,12 @@ func runsKcm(u *api.AuthInfo) bool {
 			return true
 		}
 	}
-	_, tunnel := kubeconfig.Unwrap(u)
-	return tunnel != nil || kubeconfig.AsksKcm(u) || kubeconfig.IsKcm(plugin.Command)
+	return kubeconfig.TunnelOf(u) != nil || source.AsksKcm(u) || kubeconfig.IsKcm(plugin.Command)
 }
 
 // convert changes the plugin of u, or says why it cannot.
 func convert(u *api.AuthInfo, accountName string, profiles *awsauth.RoleProfiles) error {
-	if _, tunnel := kubeconfig.Unwrap(u); tunnel != nil {
+	if tunnel := kubeconfig.TunnelOf(u); tunnel != nil {
 		return hint.With(errors.New("kcm opens its tunnel through "+tunnel.Via),
 			`run "kcm tunnel apply CONTEXT --via none", eject again, and open the tunnel yourself`)
 	}

@@ -2,7 +2,11 @@
 package layout
 
 import (
+	"go/ast"
+	"go/parser"
+	"go/token"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -43,5 +47,43 @@ func TestImportsRunOneWay(t *testing.T) {
 				t.Errorf("%s imports %s, which is above it", paths[0], imported)
 			}
 		}
+	}
+}
+
+// What a provider exports is promised for good, so it is only its Provider.
+func TestProvidersExportLittle(t *testing.T) {
+	files, err := filepath.Glob(filepath.Join(testenv.Root(), "providers", "*", "*.go"))
+	if err != nil || len(files) == 0 {
+		t.Fatal("found no providers:", err)
+	}
+	for _, path := range files {
+		if strings.HasSuffix(path, "_test.go") {
+			continue
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
+		if err != nil {
+			t.Fatal(err)
+		}
+		ast.FileExports(file)
+		ast.Inspect(file, func(node ast.Node) bool {
+			var name string
+			switch node := node.(type) {
+			case *ast.FuncDecl:
+				if node.Recv != nil {
+					return false
+				}
+				name = node.Name.Name
+			case *ast.TypeSpec:
+				name = node.Name.Name
+			case *ast.ValueSpec:
+				name = node.Names[0].Name
+			default:
+				return true
+			}
+			if name != "Provider" {
+				t.Errorf("%s exports %s; move that under providers/internal or internal", path, name)
+			}
+			return false
+		})
 	}
 }
