@@ -209,15 +209,19 @@ type notReady string
 
 func (n notReady) Error() string { return string(n) }
 
-// entry reads a cluster's kubeconfig. For EKS and GKE, NAME-kubeconfig holds a token
-// that lasts minutes, and the one for people is NAME-user-kubeconfig. But if a
-// cluster is called NAME-user, that Secret is the other cluster's.
+// entry reads a cluster's kubeconfig. For a managed cluster, NAME-kubeconfig holds the
+// controller's own short-lived token. The one for people is NAME-user-kubeconfig on EKS
+// and GKE, unless a cluster called NAME-user owns that, and NAME-kubeconfig-user on AKS.
 func (m *manager) entry(ctx context.Context, c cluster, userSecretIsTaken bool) (merge.Cluster, error) {
 	if c.Metadata.DeletionTimestamp != "" {
 		return merge.Cluster{}, notReady("it is being deleted")
 	}
-	if !userSecretIsTaken {
-		entry, err := m.fromSecret(ctx, c.Metadata.Namespace, c.Metadata.Name+"-user-kubeconfig")
+	forPeople := []string{"-user-kubeconfig", "-kubeconfig-user"}
+	if userSecretIsTaken {
+		forPeople = forPeople[1:]
+	}
+	for _, suffix := range forPeople {
+		entry, err := m.fromSecret(ctx, c.Metadata.Namespace, c.Metadata.Name+suffix)
 		if !errors.Is(err, kubeapi.ErrNotFound) && !errors.Is(err, kubeapi.ErrForbidden) {
 			return entry, err
 		}

@@ -59,6 +59,11 @@ func TestClusterAPIOnARealAPIServer(t *testing.T) {
 	u.wants(0, "kcm ls -o json", `"version": "1.33.1"`)
 	u.wants(0, "kcm sync", "nothing written")
 
+	// AKS has a name of its own for the Secret that is for people.
+	manager.AddSecret(t, "shop", "web-kubeconfig-user", map[string]string{"value": kubeconfigtest.Single("web", "https://web.invalid", "fake-on-aks")})
+	u.wants(0, "kcm sync", "1 updated")
+	u.wants(0, "kcm export web.shop.hub", "fake-on-aks")
+
 	// The source follows its context through a rename, and back.
 	u.wants(0, "kcm rename hub centre && kcm sync", "nothing written")
 	u.wants(0, "kcm undo && kcm sync", "nothing written")
