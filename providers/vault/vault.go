@@ -28,8 +28,8 @@ const maxDepth = 32
 // A Provider lists the contexts of the kubeconfigs under some paths.
 type Provider struct {
 	// Address is the server's URL. Namespace is Vault's own, not that of Kubernetes.
-	// CACert is a file of certificate authorities. Each defaults to the variable that
-	// the vault and bao commands read.
+	// CACert is a file or a folder of certificate authorities. Each defaults to the
+	// variable that the vault and bao commands read.
 	Address, Namespace, CACert string
 	// Paths begin with the mount, as for "vault kv list". Each is a folder or a secret.
 	Paths []string

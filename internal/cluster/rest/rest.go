@@ -52,17 +52,13 @@ func New(endpoint, setting string) (*Client, error) { return Network{}.Client(en
 // Client is [New] over this network.
 func (n Network) Client(endpoint, setting string) (*Client, error) {
 	base, err := url.Parse(endpoint)
-	if err != nil || base.Host == "" || base.User != nil || base.Scheme != "https" && (base.Scheme != "http" || !loopback(base.Hostname())) {
+	if err != nil || !isSafe(base) {
 		return nil, hint.With(fmt.Errorf("%s is %q, which is not an HTTPS address", setting, secret.URL(endpoint)),
 			"it must begin with https://, or with http:// for this machine only")
 	}
-	transport := n.Transport()
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	client := &http.Client{Transport: trace.Transport{Next: transport}, CheckRedirect: stay, Timeout: callTimeout}
+	client := &http.Client{Transport: trace.Transport{Next: n.Transport()}, CheckRedirect: n.checkRedirect, Timeout: callTimeout}
 	return &Client{base, client, make(chan struct{}, Parallel), n.untrusted}, nil
 }
-
-func loopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
 
 // Close drops the client's connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
@@ -97,7 +93,9 @@ func Call[T any](ctx context.Context, c *Client, login Login, method, address st
 		return nil, hint.With(fmt.Errorf("%s gave a link to another host, %q, which was not followed", c.base.Host, origin(req.URL)),
 			"a token goes only to its own endpoint; check any proxy or endpoint override")
 	}
-	req.Header.Set("Authorization", "Bearer "+login.Token)
+	if login.Token != "" {
+		req.Header.Set("Authorization", "Bearer "+login.Token)
+	}
 	req.Header.Set("Accept", "application/json")
 	req.Header.Set("User-Agent", "kcm")
 	for name, value := range login.Header {
@@ -192,6 +190,9 @@ func (e *Error) Error() string {
 func (e *Error) Hint() string {
 	if e.attempts() > 1 {
 		return "the service is busy or failing; try again later"
+	}
+	if e.Status/100 == 3 {
+		return "kcm did not take the login there; use the HTTPS address of the server itself"
 	}
 	return ""
 }

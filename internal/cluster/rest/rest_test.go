@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -78,5 +79,40 @@ func TestAnEndpointMustKeepTheTokenPrivate(t *testing.T) {
 	for _, endpoint := range []string{"http://api.invalid", "api.invalid", "https://me:" + check.Secret + "@api.invalid", "https://"} {
 		_, err := rest.New(endpoint, "SETTING")
 		check.Explains(t, err, "SETTING", "https://")
+	}
+}
+
+func TestFollowOnceKeepsALoginOffPlainHTTP(t *testing.T) {
+	answer := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if next := r.URL.Query()["to"]; len(next) > 0 {
+			http.Redirect(w, r, next[0]+"?"+url.Values{"to": next[1:]}.Encode(), http.StatusTemporaryRedirect)
+			return
+		}
+		fmt.Fprint(w, "{}")
+	})
+	plain, secure := httptest.NewServer(answer), httptest.NewTLSServer(answer)
+	defer plain.Close()
+	defer secure.Close()
+	// The plain server is the proxy for other machines, so no request can leave this one.
+	proxy, err := url.Parse(plain.URL)
+	check.Must(t, err)
+	for _, tt := range []struct {
+		hops    []string
+		proxy   *url.URL
+		follows bool
+	}{
+		{[]string{plain.URL, plain.URL}, nil, true},
+		{[]string{plain.URL, secure.URL}, nil, true},
+		{[]string{secure.URL, secure.URL}, nil, true},
+		{[]string{secure.URL, plain.URL}, nil, false},
+		{[]string{secure.URL, secure.URL, secure.URL}, nil, false},
+		{[]string{plain.URL, "http://elsewhere.invalid"}, proxy, false},
+	} {
+		c, err := rest.Network{FollowOnce: true, SkipVerify: true, Proxy: tt.proxy}.Client(tt.hops[0], "the endpoint")
+		check.Must(t, err)
+		_, err = rest.Call[struct{}](t.Context(), c, rest.Login{}, http.MethodGet, c.URL("/", url.Values{"to": tt.hops[1:]}))
+		if c.Close(); tt.follows && err != nil || !tt.follows && rest.Refusal(err).Status != http.StatusTemporaryRedirect {
+			t.Errorf("%q: got %v", tt.hops, err)
+		}
 	}
 }
