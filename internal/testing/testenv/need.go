@@ -35,7 +35,7 @@ func Long(t testing.TB, why string) {
 // heavy lists the programs that make a test [Long].
 var heavy = []string{
 	"etcd", "kube-apiserver", "moto_server", "vault", "sshd", "session-manager-plugin",
-	"helm", "k9s", "tofu", "node", "pwsh", "shellcheck",
+	"aws", "helm", "k9s", "tofu", "node", "pwsh", "shellcheck",
 }
 
 // oldest gives the oldest version of a program that the tests can judge kcm by, and the
@@ -64,18 +64,23 @@ var oldest = map[string]struct{ version, args string }{
 // ends as with [Missing]. Under -short it is always skipped.
 func Need(t testing.TB, program string) string {
 	t.Helper()
-	Slow(t, "drives "+program)
+	needed := program
+	want, matters := oldest[program]
+	if matters {
+		needed += " " + want.version + " or later"
+	}
+	Slow(t, "drives "+needed)
 	if slices.Contains(heavy, program) {
-		Long(t, "drives "+program)
+		Long(t, "drives "+needed)
 	}
 	path, err := exec.LookPath(program)
 	if err != nil {
-		Missing(t, program)
+		Missing(t, needed)
 	}
-	if want, ok := oldest[program]; ok {
+	if matters {
 		answer, _ := answers.LoadOrStore(path, sync.OnceValue(func() Result { return askVersion(path, want.args) }))
 		if fault := judge(answer.(func() Result)(), want.version); fault != "" {
-			Missing(t, fmt.Sprintf("%s %s or later (%s %s)", program, want.version, path, fault))
+			Missing(t, fmt.Sprintf("%s (%s %s)", needed, path, fault))
 		}
 	}
 	return path
