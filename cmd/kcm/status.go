@@ -3,8 +3,6 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +13,7 @@ import (
 	"kcm/internal/aws/awsauth"
 	"kcm/internal/cluster/tunnel"
 	"kcm/internal/guard/unlock"
+	"kcm/internal/host/process"
 	"kcm/internal/index/selector"
 	"kcm/internal/settings"
 	"kcm/internal/terminal"
@@ -155,11 +154,8 @@ func (s *status) addOthers(t *terminal.Terminal, config *api.Config) error {
 	return err
 }
 
-// ttyOf returns a process's terminal where /proc tells it, or else "".
+// ttyOf returns a process's terminal, such as pts/3, or "".
 func ttyOf(pid int) string {
-	device, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/0", pid))
-	if name, ok := strings.CutPrefix(device, "/dev/"); ok && name != "null" {
-		return name
-	}
-	return ""
+	info, _ := process.Describe(pid)
+	return strings.TrimPrefix(info.Terminal, "/dev/")
 }

@@ -93,6 +93,7 @@ func furnish(env *testenv.Env) error {
 	return errors.Join(err,
 		os.MkdirAll(folder, 0o700),
 		os.WriteFile(filepath.Join(folder, "config.yaml"), []byte(settings), 0o600),
+		os.WriteFile(filepath.Join(env.Home, ".bash_profile"), []byte(". ~/.bashrc\n"), 0o600),
 		os.WriteFile(filepath.Join(env.Home, ".bashrc"), []byte(startup), 0o600))
 }
 

@@ -1,15 +1,16 @@
 package doctor
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/terminal"
+	"kcm/internal/terminal/shell"
 	"kcm/internal/text"
 	"kcm/internal/text/decode"
 )
@@ -29,23 +30,27 @@ type startupFile struct {
 }
 
 func startupFiles() []startupFile {
-	home := xdg.Home()
-	zsh := cmp.Or(os.Getenv("ZDOTDIR"), home)
-	return []startupFile{
-		{path: filepath.Join(home, ".bashrc")},
-		{path: filepath.Join(home, ".bash_profile"), scripts: true},
-		{path: filepath.Join(home, ".profile"), scripts: true},
-		{path: os.Getenv("BASH_ENV"), scripts: true},
-		{path: filepath.Join(zsh, ".zshrc")},
-		{path: filepath.Join(zsh, ".zprofile"), scripts: true},
-		{path: filepath.Join(zsh, ".zshenv"), scripts: true},
-		{path: filepath.Join(filepath.Dir(xdg.Config()), "fish", "config.fish"), scripts: true},
+	zsh, _ := shell.Named("zsh")
+	fish, _ := shell.Named("fish")
+	files := []startupFile{{path: bashrc()}}
+	for _, path := range shell.BashLoginFiles() {
+		files = append(files, startupFile{path: path, scripts: true})
 	}
+	return append(files,
+		startupFile{path: os.Getenv("BASH_ENV"), scripts: true},
+		startupFile{path: zsh.StartupFile()},
+		startupFile{path: filepath.Join(filepath.Dir(zsh.StartupFile()), ".zprofile"), scripts: true},
+		startupFile{path: filepath.Join(filepath.Dir(zsh.StartupFile()), ".zshenv"), scripts: true},
+		startupFile{path: fish.StartupFile(), scripts: true},
+	)
 }
+
+func bashrc() string { return filepath.Join(xdg.Home(), ".bashrc") }
 
 // PastThePin finds what would take a client in a pinned terminal to the file's own context.
 func PastThePin(t *terminal.Terminal) []Finding {
 	e := &exam{findings: StartupFiles()}
+	e.checkLoginBash()
 	e.checkFileContext(t)
 	return e.findings
 }
@@ -63,18 +68,43 @@ func (e *exam) checkStartupFile(f startupFile) {
 	sets := regexp.MustCompile(`^\s*(export\s+|(typeset|declare|set)\s+(-\S+\s+)+)?(KUBECONFIG|KUBE_CONFIG_PATH)[= ]`)
 	// A line that uses the old value, or is run only without one, keeps the pin.
 	keeps := regexp.MustCompile(`\$\{?KUBE`)
-	loads := regexp.MustCompile(`^[^#]*\bkcm init\b`)
 
 	line, variable, loaded := 0, "", false
 	for i, code := range readLines(f.path) {
 		if m := sets.FindStringSubmatch(code); m != nil && !keeps.MatchString(code) {
 			line, variable, loaded = i+1, m[4], loaded && !f.scripts
 		}
-		loaded = loaded || loads.MatchString(code)
+		loaded = loaded || loadsInit(code)
 	}
 	if line > 0 && !loaded {
 		e.add(place{f.path, line, Warning}, Startup, `load "kcm init" after that line, in the same file`,
 			`this line sets %s, which takes a shell that reads it off its pin, also under "kcm exec"`, variable)
+	}
+}
+
+// mentions reports whether a line of a script holds words before any comment.
+func mentions(code, words string) bool {
+	code, _, _ = strings.Cut(code, "#")
+	return strings.Contains(code, words)
+}
+
+func loadsInit(code string) bool { return mentions(code, "kcm init") }
+
+// checkLoginBash finds a "kcm init" in ~/.bashrc that a login bash never comes to.
+func (e *exam) checkLoginBash() {
+	line := slices.IndexFunc(readLines(bashrc()), loadsInit)
+	if line < 0 {
+		return
+	}
+	login := shell.BashLoginFile()
+	read := readLines(login)
+	if slices.ContainsFunc(read, func(code string) bool { return mentions(code, ".profile") }) {
+		read = append(read, readLines(filepath.Join(xdg.Home(), ".profile"))...)
+	}
+	if !slices.ContainsFunc(read, func(code string) bool { return loadsInit(code) || mentions(code, "bashrc") }) {
+		e.add(place{bashrc(), line + 1, Warning}, Startup,
+			`add this line to `+login+`: if [ -n "$BASH_VERSION" ]; then . ~/.bashrc; fi`,
+			`a login bash, as in a terminal on macOS, in tmux or over ssh, does not read this "kcm init", and so has no pin`)
 	}
 }
 

@@ -47,7 +47,7 @@ func BeingWritten(path string) bool {
 	if w.Sure {
 		return false
 	}
-	return freshFragment(path) || lsofFindsWriter(path)
+	return freshFragment(path) || lsofFindsWriter(path, lsofPatience)
 }
 
 // freshFragment reports whether the file changed a moment ago and stops in mid-line.

@@ -1,21 +1,31 @@
 package kubeconfig
 
 import (
-	"bytes"
-	"context"
-	"os/exec"
+	"os"
+	"path/filepath"
+	"strings"
 	"time"
+
+	"kcm/internal/host/process"
+	"kcm/internal/host/xdg"
 )
 
-// lsofFindsWriter asks lsof, which macOS always has. It sees only this user's processes.
-func lsofFindsWriter(path string) bool {
-	program, err := exec.LookPath("lsof")
-	if err != nil {
-		program = "/usr/sbin/lsof"
+const (
+	lsofPatience = 1500 * time.Millisecond
+	// lsofRest is how long an lsof that outlasted that patience is not asked again.
+	lsofRest = 10 * time.Minute
+)
+
+// lsofFindsWriter sees only this user's processes.
+func lsofFindsWriter(path string, patience time.Duration) bool {
+	marker := filepath.Join(xdg.Cache(), "lsof-is-slow")
+	if info, err := os.Stat(marker); err == nil && time.Since(info.ModTime()).Abs() < lsofRest {
+		return false
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-	defer cancel()
-	// lsof exits 1 when nobody has the file open. "-F a" prints each opener's access mode.
-	out, _ := exec.CommandContext(ctx, program, "-w", "-n", "-P", "-F", "a", "--", path).Output()
-	return bytes.Contains(out, []byte("\naw\n")) || bytes.Contains(out, []byte("\nau\n"))
+	// "-F a" prints each opener's access mode.
+	out, late := process.Lsof(patience, "-F", "a", "--", path)
+	if late {
+		_ = xdg.SaveCache(marker, nil) // without it the next call waits again
+	}
+	return strings.Contains(out, "\naw\n") || strings.Contains(out, "\nau\n")
 }

@@ -2,42 +2,92 @@ package kubeconfig
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"testing"
 	"time"
+
+	"kcm/internal/host/xdg"
+	"kcm/internal/testing/testenv"
 )
 
 func TestAWriterIsSeenUntilItClosesTheFile(t *testing.T) {
-	checks := map[string]func(string) bool{"this system": BeingWritten}
-	if _, err := exec.LookPath("lsof"); err == nil && !testing.Short() {
-		checks["lsof"] = lsofFindsWriter
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	for name, beingWritten := range map[string]func(string) bool{
+		"the system": BeingWritten,
+		"lsof":       func(path string) bool { return lsofFindsWriter(path, time.Minute) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			if name == "lsof" {
+				testenv.Need(t, "lsof")
+			} else {
+				needSureWatch(t)
+			}
+			path := filepath.Join(t.TempDir(), "config")
+			writer, err := os.Create(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if _, err := writer.WriteString("kind: Config\n"); err != nil {
+				t.Fatal(err)
+			}
+			reader, err := os.Open(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer reader.Close()
+			if !beingWritten(path) {
+				t.Errorf("%s misses the writer", name)
+			}
+			if err := writer.Close(); err != nil {
+				t.Fatal(err)
+			}
+			if beingWritten(path) || beingWritten(path+".missing") {
+				t.Errorf("%s sees a writer where there is none", name)
+			}
+		})
 	}
-	for name, beingWritten := range checks {
-		path := filepath.Join(t.TempDir(), "config")
-		writer, err := os.Create(path)
-		if err != nil {
+}
+
+// needSureWatch skips a test where only lsof can tell who has a file open.
+func needSureWatch(t *testing.T) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "probe")
+	if err := os.WriteFile(path, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if w, err := WatchFile(path); err == nil {
+		if w.Close(); !w.Sure {
+			t.Skip("this system does not say who has a file open")
+		}
+	}
+}
+
+func TestAnLsofThatHangsIsNotAskedAgainForAWhile(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no lsof")
+	}
+	env := testenv.New(t)
+	env.Apply(t)
+	lsof := func(script string) {
+		if err := os.Chmod(env.Write(t, filepath.Join(env.Bin, "lsof"), "#!/bin/sh\n"+script), 0o700); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := writer.WriteString("kind: Config\n"); err != nil {
-			t.Fatal(err)
-		}
-		reader, err := os.Open(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer reader.Close()
-		if !beingWritten(path) {
-			t.Errorf("%s misses the writer", name)
-		}
-		if err := writer.Close(); err != nil {
-			t.Fatal(err)
-		}
-		if beingWritten(path) || beingWritten(path+".missing") {
-			t.Errorf("%s sees a writer where there is none", name)
-		}
+	}
+	lsof("sleep 600; sleep 600")
+	if lsofFindsWriter("config", time.Millisecond) {
+		t.Error("no answer counts as a writer")
+	}
+	lsof(`printf 'p1\naw\n'`)
+	if lsofFindsWriter("config", time.Minute) {
+		t.Error("lsof was asked again at once")
+	}
+	if err := os.Chtimes(filepath.Join(xdg.Cache(), "lsof-is-slow"), time.Time{}, time.Now().Add(-lsofRest)); err != nil {
+		t.Fatal(err)
+	}
+	if !lsofFindsWriter("config", time.Minute) {
+		t.Error("lsof was never asked again")
 	}
 }
 
@@ -45,6 +95,7 @@ func TestAWatchHoldsBackAndNoticesAWriter(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux has leases")
 	}
+	needSureWatch(t)
 	path := filepath.Join(t.TempDir(), "config")
 	if err := os.WriteFile(path, []byte("old\n"), 0o600); err != nil {
 		t.Fatal(err)

@@ -92,3 +92,11 @@ func environments(pids []int) map[int][]string {
 	}
 	return all
 }
+
+// SharesOutput reports whether a process is known to have the same pipe or socket for its
+// standard output as this one.
+func SharesOutput(pid int) bool {
+	own, _ := os.Stdout.Stat() // SameFile is false for one that is missing
+	other, _ := os.Stat(fmt.Sprintf("/proc/%d/fd/1", pid))
+	return os.SameFile(own, other)
+}

@@ -32,6 +32,7 @@ type Caller struct {
 
 	version            int
 	nonce, reply, salt string
+	piped              *bool // nil until it is known
 }
 
 // Called returns the caller, or nil. It takes $KCM_SHELL out of the environment,
@@ -107,10 +108,8 @@ func (c *Caller) Process() int {
 // Piped reports a subshell that exists to feed a pipe, as in "kcm use x | cat" or
 // "$(kcm use x)". What it sets is lost when the pipe ends.
 func (c *Caller) Piped() bool {
-	if !c.Subshell || !process.IsPipe(os.Stdout) {
-		return false
+	if c.piped == nil {
+		c.piped = new(c.Subshell && process.IsPipe(os.Stdout) && !process.SharesOutput(c.PID))
 	}
-	out, _ := os.Stdout.Stat() // IsPipe has just done so
-	main, err := os.Stat(fmt.Sprintf("/proc/%d/fd/1", c.PID))
-	return err != nil || !os.SameFile(out, main)
+	return *c.piped
 }

@@ -18,7 +18,7 @@ func Enter(cmd *exec.Cmd, pin, dir string) error {
 	if unknown != nil {
 		return nil
 	}
-	return s.enter(cmd, s.script("enter", "__PIN__", s.quote(pin)), dir)
+	return s.enter(cmd, s.script("enter", "__PIN__", s.quote(pin), "__STARTUP__", s.quote(s.StartupFile())), dir)
 }
 
 func enterBash(cmd *exec.Cmd, script, dir string) error {

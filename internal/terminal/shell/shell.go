@@ -36,6 +36,8 @@ type Shell struct {
 	invisible string
 	// enter is for [Enter].
 	enter enterFunc
+	// startup is for [Shell.StartupFile]. It takes a value of runtime.GOOS.
+	startup func(system string) string
 }
 
 // Plain stands for a terminal with no shell in between.
@@ -45,20 +47,20 @@ var Plain = &Shell{inPrompt: strings.NewReplacer(), invisible: "%s"}
 var shells = []*Shell{
 	{
 		Name: "bash", quote: text.Word, set: "export %s=%s", unset: "unset %s",
-		inPrompt: strings.NewReplacer(), invisible: "\x01%s\x02", enter: enterBash,
+		inPrompt: strings.NewReplacer(), invisible: "\x01%s\x02", enter: enterBash, startup: bashStartup,
 	},
 	{
 		Name: "zsh", quote: text.Word, set: "export %s=%s", unset: "unset %s",
-		inPrompt: strings.NewReplacer("%", "%%"), invisible: "%%{%s%%}", enter: enterZsh,
+		inPrompt: strings.NewReplacer("%", "%%"), invisible: "%%{%s%%}", enter: enterZsh, startup: zshStartup,
 	},
 	{
 		Name: "fish", quote: quoteForFish, set: "set -gx %s %s", unset: "set -e %s; or true",
-		inPrompt: strings.NewReplacer(), invisible: "%s", enter: enterFish,
+		inPrompt: strings.NewReplacer(), invisible: "%s", enter: enterFish, startup: fishStartup,
 	},
 	{
 		Name: "powershell", program: "pwsh", quote: quoteForPowerShell,
 		set: "$env:%s = %s", unset: "Remove-Item env:%s -ErrorAction Ignore",
-		inPrompt: strings.NewReplacer(), invisible: "%s", enter: enterPowerShell,
+		inPrompt: strings.NewReplacer(), invisible: "%s", enter: enterPowerShell, startup: powerShellStartup,
 	},
 }
 

@@ -1,8 +1,12 @@
 package shell
 
 import (
+	"path/filepath"
 	"regexp"
+	"runtime"
 	"testing"
+
+	"kcm/internal/testing/testenv"
 )
 
 func TestEachShellHasEachScript(t *testing.T) {
@@ -34,5 +38,32 @@ func TestARequestOfEitherVersionIsUnderstood(t *testing.T) {
 		if c := parseRequest(request); c != nil {
 			t.Errorf("%q gives %+v", request, c)
 		}
+	}
+}
+
+func TestEachShellHasAStartupFileOnEachSystem(t *testing.T) {
+	env := testenv.New(t)
+	env.Apply(t)
+	t.Setenv("ZDOTDIR", "")
+	reads := func(name, system, want string) {
+		t.Helper()
+		if s, _ := Named(name); s.startup(system) != filepath.Join(env.Home, want) {
+			t.Errorf("%s on %s reads %s, want %s", name, system, s.startup(system), want)
+		}
+	}
+	reads("bash", "linux", ".bashrc")
+	reads("zsh", "darwin", ".zshrc")
+	reads("fish", "darwin", ".config/fish/config.fish")
+	if runtime.GOOS != "windows" {
+		reads("powershell", "darwin", ".config/powershell/Microsoft.PowerShell_profile.ps1")
+	}
+	t.Setenv("ZDOTDIR", filepath.Join(env.Home, "zsh"))
+	reads("zsh", "linux", "zsh/.zshrc")
+
+	reads("bash", "darwin", ".bash_profile")
+	// Each of these hides those before it.
+	for _, name := range []string{".profile", ".bash_login", ".bash_profile"} {
+		env.Write(t, name, "")
+		reads("bash", "darwin", name)
 	}
 }

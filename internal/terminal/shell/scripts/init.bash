@@ -42,7 +42,7 @@ __kcm_take() {
   # A time limit can pass while the shell waits for input. PS0 is the only place
   # to look before the command runs that is not a trap.
   # shellcheck disable=SC2016
-  field='$(__kcm_hook)'
+  field='$(${__kcm_calls+__kcm_hook})'
   if [[ ${PS0-} == *"$field"* ]]; then PS0=${PS0/"$field"/}; fi
   if [[ $__kcm_until != 0 ]] && shopt -q promptvars; then PS0=${PS0-}$field; fi
   return "$code"
@@ -88,6 +88,9 @@ __kcm_update() {
 
 __kcm_hook() {
   local code=$?
+  if [[ $__kcm_loading == 1 ]] && __kcm_hidden; then
+    builtin printf 'kcm: the alias kcm=%s keeps "kcm use" from switching this terminal; remove it\n' "$__kcm_alias" >&2
+  fi
   if __kcm_stale; then __kcm_update; fi
   __kcm_loading=0
   return "$code"
@@ -103,6 +106,18 @@ __kcm_last_hook() {
 
 function kcm { __kcm_run __PROGRAM__ "$@"; }
 
+# Succeeds if an alias leads past that function, and leaves its text in __kcm_alias.
+__kcm_hidden() {
+  local harmless='^([A-Za-z0-9_]+=[^ ]* +)*kcm( |$)'
+  builtin alias kcm >/dev/null 2>&1 || return 1
+  __kcm_alias=$(builtin alias kcm)
+  eval "__kcm_alias=${__kcm_alias#*=}"
+  ! [[ $__kcm_alias =~ $harmless ]]
+}
+
+# An alias that only says where the program is has just run it. The function takes its place.
+if __kcm_hidden && [[ $__kcm_alias == 'kubectl kcm' || $__kcm_alias == */kcm && $__kcm_alias != *' '* ]]; then builtin unalias kcm; fi
+
 function kcm_prompt {
   local code=$?
   if __kcm_stale && __kcm_installed; then
@@ -114,15 +129,16 @@ function kcm_prompt {
 }
 
 # PROMPT_COMMAND is a string or, since bash 5.1, perhaps an array.
-# shellcheck disable=SC2128,SC2178
-if [[ ${PROMPT_COMMAND[*]-} != *__kcm_hook* ]]; then PROMPT_COMMAND="__kcm_hook${PROMPT_COMMAND:+;$PROMPT_COMMAND}"; fi
-# shellcheck disable=SC2128,SC2178,SC2179
+# If it is exported, it reaches shells without these functions. There each call expands to nothing.
+# shellcheck disable=SC2016,SC2128,SC2178
+if [[ ${PROMPT_COMMAND[*]-} != *__kcm_hook* ]]; then PROMPT_COMMAND='${__kcm_calls+__kcm_hook}'${PROMPT_COMMAND:+;$PROMPT_COMMAND}; fi
+# shellcheck disable=SC2016,SC2128,SC2178,SC2179
 if [[ ${PROMPT_COMMAND[*]} == *__kcm_last_hook* ]]; then
   :
 elif [[ -n ${PROMPT_COMMAND[1]-} ]]; then
-  PROMPT_COMMAND+=(__kcm_last_hook)
+  PROMPT_COMMAND+=('${__kcm_calls+__kcm_last_hook}')
 else
-  PROMPT_COMMAND+=$'\n'__kcm_last_hook
+  PROMPT_COMMAND+=$'\n''${__kcm_calls+__kcm_last_hook}'
 fi
 
 # "kcm init" has answered the first call already, if this shell is the one that ran it.

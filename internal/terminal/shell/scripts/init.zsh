@@ -85,6 +85,9 @@ function __kcm_update {
 # waits for input.
 function __kcm_hook {
   typeset -g __kcm_line=${3-}
+  if [[ $__kcm_loading == 1 ]] && __kcm_hidden; then
+    builtin print -ru2 "kcm: the alias kcm=${aliases[kcm]} keeps \"kcm use\" from switching this terminal; remove it"
+  fi
   if __kcm_stale; then __kcm_update; fi
   __kcm_loading=0
 }
@@ -98,6 +101,12 @@ function __kcm_chpwd_hook {
 
 function kcm { __kcm_run __PROGRAM__ "$@"; }
 
+# Succeeds if an alias leads past that function.
+function __kcm_hidden {
+  emulate -L zsh -o extended_glob
+  builtin alias kcm >/dev/null && [[ $aliases[kcm] != (([A-Za-z0-9_]##=[^\ ]#|noglob|nocorrect)\ ##)#kcm(|\ *) ]]
+}
+
 function kcm_prompt {
   local code=$?
   if __kcm_stale && __kcm_installed; then
@@ -110,6 +119,8 @@ function kcm_prompt {
 
 () {
   emulate -L zsh
+  # An alias that only says where the program is has just run it. The function takes its place.
+  if __kcm_hidden && [[ $aliases[kcm] == ('kubectl kcm'|*/kcm) && $aliases[kcm] != *' '*/kcm ]]; then builtin unalias kcm; fi
   precmd_functions=(${precmd_functions:#__kcm_hook} __kcm_hook)
   preexec_functions=(${preexec_functions:#__kcm_hook} __kcm_hook)
   chpwd_functions=(${chpwd_functions:#__kcm_chpwd_hook} __kcm_chpwd_hook)

@@ -1,0 +1,36 @@
+package process
+
+import (
+	"context"
+	"io"
+	"os/exec"
+	"time"
+)
+
+// Lsof runs lsof, which macOS always has, and returns what it prints. That is nothing if
+// it is missing. late says that it was given up after patience, as on a dead network disk.
+func Lsof(patience time.Duration, args ...string) (out string, late bool) {
+	program, err := exec.LookPath("lsof")
+	if err != nil {
+		program = "/usr/sbin/lsof"
+	}
+	cmd := exec.CommandContext(context.Background(), program, append([]string{"-w", "-n", "-P"}, args...)...)
+	Isolate(cmd)
+	pipe, err := cmd.StdoutPipe()
+	if err != nil || cmd.Start() != nil {
+		return "", false
+	}
+	printed := make(chan []byte, 1)
+	go func() {
+		all, _ := io.ReadAll(pipe)
+		_ = cmd.Wait() // It exits 1 when it finds nothing.
+		printed <- all
+	}()
+	select {
+	case all := <-printed:
+		return string(all), false
+	case <-time.After(patience):
+		_ = cmd.Cancel() // One that is stuck in the kernel outlives this, so it is not waited for.
+		return "", true
+	}
+}
