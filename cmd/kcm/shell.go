@@ -7,6 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"kcm/internal/host/disk"
 	"kcm/internal/terminal/shell"
 	"kcm/internal/text/hint"
 )
@@ -43,7 +44,7 @@ func runShell(c *invocation) error {
 	if err != nil {
 		return hint.With(err, "free some space, or set TMPDIR to a folder that kcm can write")
 	}
-	defer os.RemoveAll(scratch)
+	defer disk.RemoveAll(scratch)
 	run, entered := runs[0], runs[0].to.Context()
 	entered.Namespace = cmp.Or(run.options.Namespace, entered.Namespace)
 	run.starting = func(pin string) error {

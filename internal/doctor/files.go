@@ -81,7 +81,7 @@ func (e *exam) checkSecretFile(user *entry[api.AuthInfo], path string) {
 func (e *exam) checkLocks(path string) {
 	for _, name := range kubelock.Names(path) {
 		l, found := kubelock.Find(name)
-		at, remedy := place{path, 0, Error}, fmt.Sprintf(`run "rm -f %s"`, text.Word(l.Path))
+		at, remedy := place{path, 0, Error}, fmt.Sprintf(`run "%s"`, text.DeleteCommand(l.Path))
 		switch age := l.Age().Round(time.Second); {
 		case !found:
 		case l.Kcm:

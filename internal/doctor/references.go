@@ -77,7 +77,7 @@ func collect[T any](e *exam, f *file, kind string, from map[string]*T, into map[
 				"%s is hidden by a copy in %s, so a change here has no effect", n, first.path)
 		default:
 			remedy := fmt.Sprintf(`take this file out of KUBECONFIG and run "kcm import %s", which gives its entries names of their own`,
-				text.Word(f.Path))
+				text.Path(f.Path))
 			e.add(n.warning(), Shadowed, remedy,
 				"%s is hidden by a different one in %s, which kubectl uses instead", n, first.path)
 		}

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"kcm/internal/host/disk"
 	"kcm/internal/host/stored"
 	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
@@ -108,7 +109,7 @@ func (r syncedRecords) remove(key string) error {
 	if r[key] == "" {
 		return nil
 	}
-	err := os.Remove(filepath.Join(recordFolder(), r[key]))
+	err := disk.Remove(filepath.Join(recordFolder(), r[key]))
 	if delete(r, key); errors.Is(err, os.ErrNotExist) {
 		return nil
 	}

@@ -1,11 +1,11 @@
 package source
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
+	"kcm/internal/host/disk"
 	"kcm/internal/host/stored"
 	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
@@ -39,7 +39,7 @@ func LastResult(name string) *Result {
 }
 
 // ForgetResult removes the result of a source that is gone.
-func ForgetResult(name string) { _ = os.Remove(resultPath(name)) }
+func ForgetResult(name string) { _ = disk.Remove(resultPath(name)) }
 
 // record saves the job's result. changes are those of the whole sync, and failure
 // is why that could not be written, if so.

@@ -1,14 +1,12 @@
 package terminal
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 
-	"github.com/natefinch/atomic"
-
+	"kcm/internal/host/disk"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/text/hint"
 )
@@ -36,6 +34,6 @@ func (t *Terminal) SaveExport(path string, data []byte) error {
 			return err
 		}
 	}
-	err = atomic.WriteFile(target, bytes.NewReader(data))
+	err = disk.Replace(target, data)
 	return hint.With(err, "check that the folder exists and that you can write to it")
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"kcm/internal/host/disk"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/terminal/pin"
 	"kcm/internal/terminal/shell"
@@ -62,7 +63,7 @@ func (t *Terminal) NewPrivate(to Destination, o PinOptions) (*Private, error) {
 	}
 	p.Path = pin.NewPath(filepath.Join(private.scratch, "kcm", "pins"), p.Owner)
 	if private.variables, err = t.create(p); err != nil {
-		return nil, errors.Join(err, os.RemoveAll(private.scratch))
+		return nil, errors.Join(err, disk.RemoveAll(private.scratch))
 	}
 	return private, nil
 }
@@ -128,7 +129,7 @@ func (p *Private) refresh(ctx context.Context, tell func(string)) bool {
 func (p *Private) Close(ctx context.Context) (carried []merge.Change, news []string, err error) {
 	news, err = p.keeper.Close(ctx, p.Pin)
 	if err == nil && p.scratch != "" {
-		err = os.RemoveAll(p.scratch)
+		err = disk.RemoveAll(p.scratch)
 	}
 	carried = p.keeper.Carried
 	return carried, news, errors.Join(err, p.keeper.Changed(ctx, p.Pin.Files, carried))

@@ -9,9 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/natefinch/atomic"
-
 	"kcm/internal/host/bounded"
+	"kcm/internal/host/disk"
 	"kcm/internal/host/stored"
 	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
@@ -79,7 +78,7 @@ func openHistory(path string, renew bool) (*history, error) {
 	case !errors.Is(err, stored.ErrDamaged):
 		return nil, err
 	case renew:
-		return h, os.Rename(log, log+".damaged")
+		return h, disk.Rename(log, log+".damaged")
 	}
 	return nil, hint.With(fmt.Errorf("%s is damaged", log),
 		"each other file in that folder is a whole revision, which you can copy back; the next change starts a new log")
@@ -218,7 +217,7 @@ func (h *history) stage() (err error) {
 		if err := writeNew(temp, nil, data); err != nil {
 			return err
 		}
-		if err := atomic.ReplaceFile(temp, path); err != nil {
+		if err := disk.Rename(temp, path); err != nil {
 			return err
 		}
 		h.staged = append(h.staged, path)
@@ -232,13 +231,13 @@ func (h *history) stage() (err error) {
 }
 
 func (h *history) publish() error {
-	if err := atomic.ReplaceFile(filepath.Join(h.dir, logName+".tmp"), filepath.Join(h.dir, logName)); err != nil {
+	if err := disk.Rename(filepath.Join(h.dir, logName+".tmp"), filepath.Join(h.dir, logName)); err != nil {
 		return err
 	}
 	flushFolder(h.dir)
 	for _, hash := range h.dropped {
 		if hash != "" && !h.names(hash) {
-			_ = os.Remove(filepath.Join(h.dir, hash)) // a purge removes what is left
+			_ = disk.Remove(filepath.Join(h.dir, hash)) // a purge removes what is left
 		}
 	}
 	h.staged, h.dropped = nil, nil
@@ -248,7 +247,7 @@ func (h *history) publish() error {
 
 func (h *history) discard() {
 	for _, path := range h.staged {
-		_ = os.Remove(path)
+		_ = disk.Remove(path)
 	}
 	h.staged = nil
 }

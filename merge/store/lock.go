@@ -10,6 +10,7 @@ import (
 	"slices"
 	"syscall"
 
+	"kcm/internal/host/disk"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/kubeconfig/kubelock"
 	"kcm/internal/text/hint"
@@ -64,7 +65,7 @@ func closedFolder(err error, dir string) bool {
 	probe, err := os.CreateTemp(dir, ".kcm-probe-")
 	if err == nil {
 		_ = probe.Close()
-		_ = os.Remove(probe.Name())
+		_ = disk.Remove(probe.Name())
 	}
 	return err != nil
 }

@@ -104,7 +104,7 @@ func (s *Store) withRemedy(loss *Loss, h *history) *Loss {
 		command += fmt.Sprint(" --to-revision ", loss.Revision)
 	}
 	if len(s.paths) > 1 {
-		command += " --kubeconfig " + text.Word(loss.File)
+		command += " --kubeconfig " + text.Path(loss.File)
 	}
 	loss.remedy = fmt.Sprintf(`run "%s" to bring them back and keep what is new`, command)
 	return loss

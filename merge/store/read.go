@@ -8,9 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
 
+	"kcm/internal/host/disk"
 	"kcm/internal/index"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/kubeconfig/kubelock"
@@ -87,8 +89,11 @@ func awaitWhole(ctx context.Context, path string) (merge.File, error) {
 			largest, grew = info.Size(), time.Now()
 		}
 		if time.Since(grew) > kubelock.Patience/2 {
-			return f, hint.With(fmt.Errorf("%s was left as it is: %w", path, err),
-				`let that program finish, then try again; "lsof %s" names it`, text.Word(path))
+			remedy := "let that program finish, then try again"
+			if runtime.GOOS != "windows" {
+				remedy += fmt.Sprintf(`; "lsof %s" names it`, text.Path(path))
+			}
+			return f, hint.With(fmt.Errorf("%s was left as it is: %w", path, err), "%s", remedy)
 		}
 		select {
 		case <-ctx.Done():
@@ -169,7 +174,7 @@ func setAside(path string) (string, error) {
 		_, err := os.Lstat(name)
 		return err == nil
 	})
-	if err := os.Rename(target, aside); err != nil {
+	if err := disk.Rename(target, aside); err != nil {
 		return "", hint.With(fmt.Errorf("%s is too large to keep as a revision: %w", path, err),
 			"move it out of %s, then try again", filepath.Dir(target))
 	}

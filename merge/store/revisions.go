@@ -3,11 +3,11 @@ package store
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
+	"kcm/internal/host/disk"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
@@ -209,7 +209,7 @@ func (s *Store) Purge(ctx context.Context, dryRun bool) (count int, err error) {
 			count += len(h.Revisions)
 		}
 		if !dryRun {
-			if err := os.RemoveAll(historyDir(kubeconfig.Target(path))); err != nil {
+			if err := disk.RemoveAll(historyDir(kubeconfig.Target(path))); err != nil {
 				return count, err
 			}
 		}

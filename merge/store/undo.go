@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
+	"kcm/internal/host/disk"
 	"kcm/internal/index"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/text/hint"
@@ -99,7 +99,7 @@ func (s *Store) commitUndo(ctx context.Context, files []merge.File, result *Resu
 		}
 		defer func() {
 			if err != nil && !regular(w.Path) {
-				err = errors.Join(err, os.Rename(aside, kubeconfig.Target(w.Path)))
+				err = errors.Join(err, disk.Rename(aside, kubeconfig.Target(w.Path)))
 			}
 		}()
 		warning := fmt.Errorf("%s was too large to keep as a revision, and is now %s", w.Path, aside)

@@ -9,9 +9,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 
-	"github.com/natefinch/atomic"
-
+	"kcm/internal/host/disk"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
@@ -58,7 +58,7 @@ func stage(old merge.File, pieces ...[]byte) (*staging, error) {
 		return nil, hint.With(fmt.Errorf("%s is not a regular file, so kcm cannot change it", old.Path), "name another with --kubeconfig")
 	case info.Mode().Perm()&0o200 == 0:
 		return nil, hint.With(fmt.Errorf("%s is read-only", old.Path),
-			`run "chmod u+w %s", or name another file with --kubeconfig`, text.Word(st.target))
+			`run "%s", or name another file with --kubeconfig`, text.WritableCommand(st.target))
 	}
 	if err == nil {
 		// The lock makes one name enough, and what a killed kcm left is replaced.
@@ -91,7 +91,7 @@ func (st *staging) failed(err error) error {
 func writeNew(path string, like fs.FileInfo, pieces ...[]byte) error {
 	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
 	f, err := os.OpenFile(path, flags, 0o600)
-	if errors.Is(err, fs.ErrExist) && os.Remove(path) == nil {
+	if errors.Is(err, fs.ErrExist) && disk.Remove(path) == nil {
 		f, err = os.OpenFile(path, flags, 0o600)
 	}
 	if err != nil {
@@ -109,7 +109,7 @@ func writeNew(path string, like fs.FileInfo, pieces ...[]byte) error {
 		err = f.Sync()
 	}
 	if err = errors.Join(err, f.Close()); err != nil {
-		_ = os.Remove(path)
+		_ = disk.Remove(path)
 	}
 	return err
 }
@@ -157,10 +157,19 @@ func (st *staging) replace() error {
 	if !st.old.Missing {
 		st.linkPrevious()
 	}
-	if err := st.unmissed(); err != nil {
+	// The program that has the file open may be writing it, so each attempt looks again.
+	err := disk.Retry(func() error {
+		if err := st.unmissed(); err != nil {
+			return err
+		}
+		return os.Rename(st.temp, st.target)
+	})
+	switch {
+	case errors.Is(err, errMoved):
 		return err
-	}
-	if err := atomic.ReplaceFile(st.temp, st.target); err != nil {
+	case err != nil && runtime.GOOS == "windows":
+		return hint.With(fmt.Errorf("%s was left as it is: %w", st.old.Path, err), "close the program that has it open, and try again")
+	case err != nil:
 		return hint.With(fmt.Errorf("%s was left as it is: %w", st.old.Path, err),
 			"if it is mounted into a container, mount its folder instead: kcm replaces a file whole")
 	}
@@ -173,7 +182,7 @@ func (st *staging) replace() error {
 func (st *staging) linkPrevious() {
 	previous := st.beside("old")
 	err := os.Link(st.target, previous)
-	if errors.Is(err, fs.ErrExist) && os.Remove(previous) == nil {
+	if errors.Is(err, fs.ErrExist) && disk.Remove(previous) == nil {
 		err = os.Link(st.target, previous)
 	}
 	if err == nil {
@@ -198,11 +207,11 @@ func (st *staging) putBack() error {
 	case st.inPlace:
 		return st.overwrite(st.content, st.old.Data)
 	case st.old.Missing:
-		return os.Remove(st.target)
+		return disk.Remove(st.target)
 	case st.previous == "":
 		return fmt.Errorf("%s has been changed already", st.old.Path)
 	}
-	return atomic.ReplaceFile(st.previous, st.target)
+	return disk.Rename(st.previous, st.target)
 }
 
 // flushFolder makes a rename last. Windows and some network file systems cannot
@@ -220,7 +229,7 @@ func (st *staging) discard() {
 	}
 	for _, path := range []string{st.temp, st.previous} {
 		if path != "" {
-			_ = os.Remove(path)
+			_ = disk.Remove(path)
 		}
 	}
 }

@@ -70,7 +70,7 @@ func readFile(ctx context.Context, path string) (source, error) {
 		return src, hint.With(fmt.Errorf("cannot read %s: %w", path, input.Cause(err)),
 			`check the path; for a remote state, run "kcm sync terraform DIR"`)
 	case info.IsDir():
-		return src, hint.With(fmt.Errorf("%s is a directory", path), `run "kcm sync terraform %s"`, text.Word(path))
+		return src, hint.With(fmt.Errorf("%s is a directory", path), `run "kcm sync terraform %s"`, text.Path(path))
 	case info.Mode().IsRegular() && !strings.HasPrefix(path, "/dev/"):
 		if src.place, err = resolved(path); err != nil {
 			return src, err
@@ -125,7 +125,7 @@ func pull(ctx context.Context, dir string) (source, error) {
 	if info, err := os.Stat(dir); err != nil {
 		return source{}, hint.With(fmt.Errorf("cannot read %s: %w", dir, input.Cause(err)), "give the directory of a root module")
 	} else if !info.IsDir() {
-		return source{}, hint.With(fmt.Errorf("%s is not a directory", dir), `run "kcm sync terraform --state %s"`, text.Word(dir))
+		return source{}, hint.With(fmt.Errorf("%s is not a directory", dir), `run "kcm sync terraform --state %s"`, text.Path(dir))
 	}
 	dir, err := resolved(dir)
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 
 	"kcm/internal/aws/credcache"
 	"kcm/internal/host/bounded"
+	"kcm/internal/host/disk"
 	"kcm/internal/host/xdg"
 	"kcm/internal/text/hint"
 )
@@ -71,7 +72,7 @@ func (s *Session) Logout(ctx context.Context) (existed bool, err error) {
 		return true, err
 	}
 	defer release()
-	if err := os.Remove(s.tokenFile()); err != nil {
+	if err := disk.Remove(s.tokenFile()); err != nil {
 		return true, hint.With(fmt.Errorf("cannot remove %s: %w", s.label(), err), "check the permissions of %s", tokenDir())
 	}
 	_, over := errors.AsType[*LoginNeeded](revokeErr)
@@ -92,7 +93,7 @@ func ClearCredentials() error {
 		var cached struct{ ProviderType string }
 		data, _ := bounded.File(file)
 		if json.Unmarshal(data, &cached) == nil && cached.ProviderType == "sso" {
-			err = errors.Join(err, os.Remove(file))
+			err = errors.Join(err, disk.Remove(file))
 		}
 	}
 	if err != nil {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"kcm/internal/host/disk"
 	"kcm/internal/host/xdg"
 	"kcm/internal/text/hint"
 )
@@ -99,7 +100,7 @@ func Clear() error {
 	}
 	for _, entry := range entries {
 		if filepath.Ext(entry.Name()) != ".lock" {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(dir(), entry.Name())))
+			err = errors.Join(err, disk.RemoveAll(filepath.Join(dir(), entry.Name())))
 		}
 	}
 	return err

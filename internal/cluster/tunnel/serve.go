@@ -17,6 +17,7 @@ import (
 	"kcm/internal/cluster/tunnel/live"
 	"kcm/internal/cluster/tunnel/openssh"
 	"kcm/internal/host/background"
+	"kcm/internal/host/disk"
 	"kcm/internal/kubeconfig/route"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
@@ -93,7 +94,7 @@ func Serve(ctx context.Context, input io.Reader) error {
 	s.watch(ctx)
 
 	cancel()
-	_ = os.Remove(s.slot.RecordPath()) // "kcm tunnel stop" may have
+	_ = disk.Remove(s.slot.RecordPath()) // "kcm tunnel stop" may have
 	err = listener.Close()
 	s.opening.Lock() // for good, so that nothing opens again
 	if s.link != nil {

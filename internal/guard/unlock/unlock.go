@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"kcm/internal/host/disk"
 	"kcm/internal/host/process"
 	"kcm/internal/host/stored"
 	"kcm/internal/host/xdg"
@@ -56,7 +57,7 @@ func Grant(u Unlock) error {
 
 // End ends u now.
 func (u Unlock) End() error {
-	err := os.Remove(path(u.Holder, u.Cluster))
+	err := disk.Remove(path(u.Holder, u.Cluster))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

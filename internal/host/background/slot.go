@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"kcm/internal/host/disk"
 	"kcm/internal/host/process"
 	"kcm/internal/host/stored"
 )
@@ -68,7 +69,7 @@ func (s Slot) Claim(ctx context.Context, patience time.Duration) (release func()
 	}
 	return func() {
 		// A process may live on after this, and must not be taken for the next holder.
-		_ = os.Remove(s.ownerPath())
+		_ = disk.Remove(s.ownerPath())
 		unlock()
 	}, nil
 }
@@ -120,7 +121,7 @@ func kill(id process.ID) bool {
 func (s Slot) askToLeave(ctx context.Context, patience time.Duration) (free bool, err error) {
 	for limit := time.Now().Add(patience); ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
 		// This is repeated, since the process may just have written the record again.
-		if err := os.Remove(s.RecordPath()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := disk.Remove(s.RecordPath()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return false, err
 		}
 		if free = !s.Running(); free || time.Now().After(limit) {

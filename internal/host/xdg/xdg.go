@@ -2,14 +2,12 @@
 package xdg
 
 import (
-	"bytes"
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/natefinch/atomic"
+	"kcm/internal/host/disk"
 )
 
 // Config returns the folder of the settings.
@@ -52,44 +50,24 @@ func DropOlder(dir string, age time.Duration) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > age {
-			_ = os.Remove(filepath.Join(dir, entry.Name()))
+			_ = disk.Remove(filepath.Join(dir, entry.Name()))
 		}
 	}
 }
 
 // Save replaces path atomically and flushes it. A new file is 0600 and a new
 // folder 0700.
-func Save(path string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	return atomic.WriteFile(path, bytes.NewReader(data))
-}
+func Save(path string, data []byte) error { return save(path, data, disk.Replace) }
 
 // SaveCache is [Save] without the flush, for data that a crash may take.
-func SaveCache(path string, data []byte) error { return saveUnflushed(path, data, false) }
+func SaveCache(path string, data []byte) error { return save(path, data, disk.ReplaceUnflushed) }
 
-// SaveQuickly is [SaveCache] for a file that may be missing for an instant. It
-// deletes the old one first, since ext4 flushes a file that is renamed over another.
-func SaveQuickly(path string, data []byte) error { return saveUnflushed(path, data, true) }
+// SaveQuickly is [SaveCache] for a file that may be missing for an instant.
+func SaveQuickly(path string, data []byte) error { return save(path, data, disk.ReplaceQuickly) }
 
-func saveUnflushed(path string, data []byte, deleteFirst bool) error {
+func save(path string, data []byte, replace func(string, []byte) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	f, err := os.CreateTemp(filepath.Dir(path), ".tmp-")
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Close()); err == nil {
-		if deleteFirst {
-			_ = os.Remove(path) // the rename reports what matters
-		}
-		err = os.Rename(f.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(f.Name())
-	}
-	return err
+	return replace(path, data)
 }

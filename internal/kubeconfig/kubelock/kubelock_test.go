@@ -3,7 +3,10 @@ package kubelock
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -120,23 +123,6 @@ func TestARunningKcmKeepsItsLock(t *testing.T) {
 	})
 }
 
-func TestTheLockOfAKilledKcmIsCleared(t *testing.T) {
-	for _, guard := range []string{"kept", "deleted"} {
-		inBubble(t, func(t *testing.T, path string) {
-			// The end of a process releases the guard, and removes no file.
-			must(t, take(t, path).guard.Unlock())
-			if guard == "deleted" {
-				must(t, os.Remove(guardPath(path)))
-			}
-			l, found := Find(path)
-			if cleared, err := l.Clear(t.Context()); !found || !l.Kcm || !cleared || err != nil {
-				t.Errorf("guard %s: got %+v, %t, %v", guard, l, cleared, err)
-			}
-			wantFiles(t, path, 0)
-		})
-	}
-}
-
 func TestClearSparesALockThatChangesHands(t *testing.T) {
 	inBubble(t, func(t *testing.T, path string) {
 		lockAsKubectl(t, path, 0)
@@ -153,4 +139,30 @@ func TestClearSparesALockThatChangesHands(t *testing.T) {
 		}
 		wantFiles(t, path, 0)
 	})
+}
+
+func TestAKilledHolderBlocksNobody(t *testing.T) {
+	const variable = "KUBECONFIG_TO_HOLD"
+	if path := os.Getenv(variable); path != "" {
+		defer take(t, path).Release()
+		fmt.Println("held")
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		return
+	}
+	path := filepath.Join(t.TempDir(), "config")
+	holder := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+	holder.Env = append(os.Environ(), variable+"="+path, "TMPDIR="+t.TempDir())
+	_, err := holder.StdinPipe()
+	must(t, err)
+	output, err := holder.StdoutPipe()
+	must(t, err)
+	must(t, holder.Start())
+	_, err = output.Read(make([]byte, 1))
+	held := err == nil && Marked(path+".lock")
+	must(t, holder.Process.Kill())
+	if holder.Wait() == nil || !held {
+		t.Fatal("the holder had no lock, or ended by itself")
+	}
+	take(t, path).Release()
+	wantFiles(t, path, 0)
 }

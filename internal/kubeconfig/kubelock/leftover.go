@@ -9,8 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
-
+	"kcm/internal/host/disk"
 	"kcm/internal/kubeconfig"
 )
 
@@ -33,17 +32,13 @@ type Leftover struct {
 
 // Find looks for a leftover lock of a kubeconfig, and writes nothing.
 func Find(kubeconfig string) (Leftover, bool) {
-	guard := flock.New(guardPath(kubeconfig), flock.SetFlag(os.O_RDONLY))
-	defer guard.Close()
 	l := Leftover{Path: kubeconfig + ".lock", kubeconfig: kubeconfig}
 	var err error
 	if l.info, err = os.Lstat(l.Path); err != nil {
 		return Leftover{}, false
 	}
-	if l.Kcm = Marked(l.Path); l.Kcm {
-		if free, err := guard.TryRLock(); !free && !errors.Is(err, fs.ErrNotExist) {
-			return Leftover{}, false
-		}
+	if l.Kcm = Marked(l.Path); l.Kcm && !abandoned(kubeconfig) {
+		return Leftover{}, false
 	}
 	return l, l.stays()
 }
@@ -73,7 +68,7 @@ func (l Leftover) Clear(ctx context.Context) (bool, error) {
 	}
 	for deadline := time.Now().Add(Patience - l.Age()); l.stays(); {
 		if !time.Now().Before(deadline) {
-			err := os.Remove(l.Path)
+			err := disk.Remove(l.Path)
 			if errors.Is(err, fs.ErrNotExist) {
 				return false, nil
 			}

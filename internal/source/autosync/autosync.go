@@ -11,6 +11,7 @@ import (
 
 	"kcm/internal/host/background"
 	"kcm/internal/host/bounded"
+	"kcm/internal/host/disk"
 	"kcm/internal/host/stored"
 	"kcm/internal/host/xdg"
 	"kcm/internal/settings"
@@ -62,7 +63,7 @@ const errorPrefix = "kcm: error: "
 func takeFailure() string {
 	log, _ := bounded.File(path("log"))
 	_, rest, failed := strings.Cut(string(log), errorPrefix)
-	if !failed || os.Remove(path("log")) != nil {
+	if !failed || disk.Remove(path("log")) != nil {
 		return ""
 	}
 	line, _, _ := strings.Cut(rest, "\n")

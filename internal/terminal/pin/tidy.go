@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"kcm/internal/host/disk"
 	"kcm/internal/host/process"
 	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
@@ -213,7 +214,7 @@ func (k *Keeper) Changed(ctx context.Context, files []string, changes []merge.Ch
 // Purge leaves no credential in a pin on files, or in a cached text, that those
 // files no longer hold.
 func (k *Keeper) Purge(ctx context.Context, files []string) error {
-	failures := []error{os.RemoveAll(cacheFolder())}
+	failures := []error{disk.RemoveAll(cacheFolder())}
 	for _, path := range pinsIn(Folder()) {
 		if p := loadFor(path, files); p != nil {
 			failures = append(failures, k.Refresh(ctx, p))

@@ -11,8 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natefinch/atomic"
-
+	"kcm/internal/host/disk"
 	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
 )
@@ -102,7 +101,7 @@ func (p *Pin) write(t text, carried []byte) error {
 		return err
 	}
 	temp := p.Path + ".tmp"
-	defer os.Remove(temp)
+	defer disk.Remove(temp)
 	if err := writeUntouched(temp, p.pieces(t)); err != nil {
 		return err
 	}
@@ -115,7 +114,7 @@ func (p *Pin) write(t text, carried []byte) error {
 	if err := p.keepAsWritten(t); err != nil {
 		return err
 	}
-	if err := atomic.ReplaceFile(temp, p.Path); err != nil {
+	if err := disk.Rename(temp, p.Path); err != nil {
 		return err
 	}
 	return p.SaveRecord()
@@ -143,7 +142,7 @@ func (p *Pin) keepAsWritten(t text) error {
 	if t.file == base {
 		return nil
 	}
-	_ = os.Remove(base) // there may be none
+	_ = disk.Remove(base) // there may be none
 	p.Written, p.Entries = t.sum, ""
 	if !p.isWhole() {
 		p.Entries = string(t.entries)
@@ -160,12 +159,12 @@ func (p *Pin) keepAsWritten(t text) error {
 
 // remove deletes all of a pin.
 func (p *Pin) remove() error {
-	if err := os.Remove(p.Path); err != nil && !errors.Is(err, os.ErrNotExist) {
+	if err := disk.Remove(p.Path); err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
 	// What is left of these does no harm, and goes at a later tidy.
-	_ = os.Remove(p.basePath())
-	_ = os.Remove(RecordPath(p.Path))
+	_ = disk.Remove(p.basePath())
+	_ = disk.Remove(RecordPath(p.Path))
 	return nil
 }
 
@@ -176,5 +175,5 @@ func (p *Pin) Void() error {
 		return p.remove()
 	}
 	aside := NewPath(filepath.Dir(p.Path), 0)
-	return os.Rename(p.Path, aside)
+	return disk.Rename(p.Path, aside)
 }

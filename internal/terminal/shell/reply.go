@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"kcm/internal/host/disk"
 	"kcm/internal/host/process"
 	"kcm/internal/host/xdg"
 )
@@ -87,7 +88,7 @@ func (c *Caller) twin(i int) string { return fmt.Sprintf("%s.%d", c.reply, i) }
 
 func writeTwin(path string, modified time.Time) error {
 	if modified.IsZero() {
-		_ = os.Remove(path) // at worst the hook runs too often
+		_ = disk.Remove(path) // at worst the hook runs too often
 		return nil
 	}
 	if os.Chtimes(path, modified, modified) == nil {
@@ -172,7 +173,7 @@ func Tidy() {
 		// A shell on another machine or in a container may be about to read it.
 		reply, _, _ := strings.Cut(entry.Name(), ".")
 		if info, err := os.Stat(filepath.Join(replyDir(), reply)); err != nil || time.Since(info.ModTime()) > time.Hour {
-			_ = os.Remove(filepath.Join(replyDir(), entry.Name()))
+			_ = disk.Remove(filepath.Join(replyDir(), entry.Name()))
 		}
 	}
 }

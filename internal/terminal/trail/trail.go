@@ -3,11 +3,11 @@ package trail
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"kcm/internal/host/disk"
 	"kcm/internal/host/stored"
 	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
@@ -108,6 +108,6 @@ func (t *Trail) Visit(name string) {
 func (t *Trail) Save() {
 	data, err := format.Encode(*t)
 	if err != nil || xdg.SaveQuickly(t.path, data) != nil {
-		_ = os.Remove(t.path)
+		_ = disk.Remove(t.path)
 	}
 }

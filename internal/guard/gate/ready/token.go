@@ -9,6 +9,7 @@ import (
 	"kcm/internal/aws/ekstoken/warm"
 	"kcm/internal/aws/follow"
 	"kcm/internal/guard/clearance"
+	"kcm/internal/host/disk"
 	"kcm/internal/host/stored"
 	"kcm/internal/host/xdg"
 )
@@ -81,4 +82,4 @@ func (l *EKSLogin) givesTheSame() bool {
 }
 
 // Purge deletes the kept tokens, which hold credentials in sealed form.
-func Purge() error { return os.RemoveAll(tokenDir()) }
+func Purge() error { return disk.RemoveAll(tokenDir()) }
