@@ -9,10 +9,13 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"slices"
 
 	"kcm/internal/guard/gate/ready"
 	"kcm/internal/host/memory"
 	"kcm/internal/host/quietterm"
+	"kcm/internal/host/searchpath"
+	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/terminal/shell"
 	"kcm/internal/text/hint"
@@ -31,6 +34,10 @@ func main() {
 	quietterm.Restore()
 	delayCollection()
 	caller := shell.Called()
+	// Clients run these, and may have been started from the desktop.
+	if len(os.Args) > 1 && slices.Contains([]string{"token", "tunnel", ready.Command}, os.Args[1]) {
+		searchpath.Extend()
+	}
 	var err error
 	switch name := kubeconfig.Program(os.Args[0]); {
 	case len(os.Args) > 1 && os.Args[1] == ready.Command:
@@ -44,6 +51,7 @@ func main() {
 			err = run(caller, os.Args[1:])
 		}
 	}
+	xdg.GiveBack(xdg.Config(), xdg.State(), xdg.Cache())
 	os.Exit(report(err))
 }
 

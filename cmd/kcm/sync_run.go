@@ -8,6 +8,7 @@ import (
 
 	"kcm/internal/cluster/tunnel/openssh"
 	"kcm/internal/host/process"
+	"kcm/internal/host/searchpath"
 	"kcm/internal/host/trace"
 	"kcm/internal/source"
 	"kcm/internal/terminal"
@@ -54,6 +55,9 @@ func (p pausing) Write(b []byte) (int, error) {
 func (r *syncRun) do(sync *source.Sync) error {
 	c := r.c
 	sync.Force, sync.DryRun, sync.Background = c.Bool("force"), c.Bool("dry-run"), c.Bool("background")
+	if !sync.DryRun {
+		searchpath.Remember()
+	}
 	watch := func(discover func(found func(merge.Listing))) {
 		title := "syncing " + text.List(sync.Titles(), 4)
 		var screen io.Writer = os.Stderr

@@ -12,6 +12,7 @@ import (
 
 	"kcm/internal/cluster/tunnel"
 	"kcm/internal/cluster/tunnel/live"
+	"kcm/internal/host/searchpath"
 	"kcm/internal/settings"
 	"kcm/internal/source"
 	"kcm/internal/terminal"
@@ -113,6 +114,9 @@ func runTunnelApply(c *invocation) error {
 	result, err := change(c, t, policy.Apply)
 	if err != nil {
 		return err
+	}
+	if !c.Bool("dry-run") {
+		searchpath.Remember()
 	}
 	if via == tunnel.None {
 		defer warnOfReturningTunnels(all, contexts)

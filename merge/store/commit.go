@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"time"
 
+	"kcm/internal/host/xdg"
 	"kcm/internal/index"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/text/hint"
@@ -81,6 +83,9 @@ func openObserved(f merge.File) (*history, error) {
 
 func noHistory(path string, err error) error {
 	remedy := cmp.Or(hint.Of(err), "free some space, or set XDG_STATE_HOME to a folder that kcm can write")
+	if errors.Is(err, fs.ErrPermission) {
+		remedy = "make " + xdg.State() + " and all in it yours again; a kcm that ran as root may have left files there"
+	}
 	return hint.With(fmt.Errorf("%s was left as it is, because its history cannot be saved: %w", path, err), "%s", remedy)
 }
 

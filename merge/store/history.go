@@ -12,7 +12,6 @@ import (
 	"kcm/internal/host/bounded"
 	"kcm/internal/host/disk"
 	"kcm/internal/host/stored"
-	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/text/hint"
 	"kcm/merge"
@@ -52,11 +51,6 @@ type record struct {
 	Outline string    `json:"outline"`
 	// Restored is the number of the revision that an undo made this one from, or 0.
 	Restored int `json:"restored,omitempty"`
-}
-
-// historyDir takes a path whose links have been followed.
-func historyDir(target string) string {
-	return filepath.Join(xdg.State(), "history", kubeconfig.Hash([]byte(target)))
 }
 
 // openHistory reads a file's log. With renew, a damaged log is set aside, so that

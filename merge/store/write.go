@@ -12,6 +12,7 @@ import (
 	"runtime"
 
 	"kcm/internal/host/disk"
+	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
@@ -174,6 +175,9 @@ func (st *staging) replace() error {
 			"if it is mounted into a container, mount its folder instead: kcm replaces a file whole")
 	}
 	st.temp, st.replaced = "", true
+	if st.old.Missing {
+		xdg.GiveBack(st.target)
+	}
 	flushFolder(filepath.Dir(st.target))
 	return nil
 }

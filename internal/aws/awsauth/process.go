@@ -16,6 +16,7 @@ import (
 
 	"kcm/internal/aws/credcache"
 	"kcm/internal/host/process"
+	"kcm/internal/host/searchpath"
 	"kcm/internal/host/trace"
 	"kcm/internal/text/decode"
 	"kcm/internal/text/hint"
@@ -73,7 +74,7 @@ func runProcess(ctx context.Context, label string, words []string) ([]byte, erro
 		return nil, hint.With(fmt.Errorf("%s ended with %w", label, exit), "run that command by hand to see why")
 	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
 		return nil, hint.With(fmt.Errorf("%s names a program that was not found", label),
-			`install it, or give its full path; no shell reads the line, so "~", "$HOME" and "NAME=value" need sh -c '...'`)
+			`install it, or give its full path; `+searchpath.Remedy+`; no shell reads the line, so "~", "$HOME" and "NAME=value" need sh -c '...'`)
 	}
 	return nil, hint.With(fmt.Errorf("cannot run %s: %w", label, err),
 		`check that the program is executable, and that a script begins with "#!"`)

@@ -57,7 +57,10 @@ func DropOlder(dir string, age time.Duration) {
 
 // Save replaces path atomically and flushes it. A new file is 0600 and a new
 // folder 0700.
-func Save(path string, data []byte) error { return save(path, data, disk.Replace) }
+func Save(path string, data []byte) error {
+	defer GiveBack(path)
+	return save(path, data, disk.Replace)
+}
 
 // SaveCache is [Save] without the flush, for data that a crash may take.
 func SaveCache(path string, data []byte) error { return save(path, data, disk.ReplaceUnflushed) }

@@ -60,7 +60,7 @@ func Build(c Cluster, a Access) (merge.Cluster, error) {
 	exec := &api.ExecConfig{
 		APIVersion:         "client.authentication.k8s.io/v1beta1",
 		Command:            a.Plugin,
-		InstallHint:        `Install it with "gcloud components install ` + authPlugin + `".`,
+		InstallHint:        installHint,
 		ProvideClusterInfo: true,
 		InteractiveMode:    api.IfAvailableExecInteractiveMode,
 	}

@@ -12,6 +12,11 @@ import (
 
 const authPlugin = "gke-gcloud-auth-plugin"
 
+// installHint is what a client shows if it cannot find the plugin. A full path in the entry
+// would not serve a desktop program, because the plugin in turn looks for gcloud on PATH.
+const installHint = `Install it with "gcloud components install ` + authPlugin + `". ` +
+	"It and gcloud must be on PATH. A program from the Dock or a menu has a shorter PATH, so start that from a terminal."
+
 // FindPlugin returns the command for [Access.Plugin], as gcloud chooses it: the
 // bare name if that is on PATH or nowhere, and else the path in gcloud's own
 // folder, where Homebrew leaves it.

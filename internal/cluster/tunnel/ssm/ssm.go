@@ -19,6 +19,7 @@ import (
 
 	"kcm/internal/aws/eksentry"
 	"kcm/internal/host/process"
+	"kcm/internal/host/searchpath"
 	"kcm/internal/text/hint"
 )
 
@@ -121,7 +122,7 @@ type session struct {
 func (c *Client) Forward(ctx, life context.Context, t Target, to string, localPort int) (cmd *exec.Cmd, end func(), err error) {
 	version, err := exec.CommandContext(ctx, plugin, "--version").Output()
 	if errors.Is(err, exec.ErrNotFound) {
-		return nil, nil, hint.With(errors.New(plugin+" is not on PATH"), "install the Session Manager plugin for the AWS CLI")
+		return nil, nil, hint.With(errors.New(plugin+" is not on PATH"), "install the Session Manager plugin for the AWS CLI; "+searchpath.Remedy)
 	} else if err != nil {
 		return nil, nil, hint.With(fmt.Errorf("%s does not run: %w", plugin, err), "install it again")
 	}
