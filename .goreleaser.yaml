@@ -47,7 +47,11 @@ homebrew_casks:
     homepage: &homepage '{{ envOrDefault "KCM_HOMEPAGE" .Env.KCM_DOWNLOAD_URL }}'
     url:
       template: &archive "{{ .Env.KCM_DOWNLOAD_URL }}/{{ .ArtifactName }}"
-    binary: kcm
+    # macOS refuses to run a download that is not signed until its quarantine is lifted.
+    hooks:
+      post:
+        install: |
+          system_command "/usr/bin/xattr", args: ["-dr", "com.apple.quarantine", staged_path.to_s] if OS.mac?
     manpages: [man/kcm.1]
     completions: {bash: completions/kcm.bash, zsh: completions/kcm.zsh, fish: completions/kcm.fish}
     repository: {owner: kcm, name: homebrew-tap}
@@ -66,7 +70,7 @@ krews:
     description: >-
       Finds clusters in clouds, Terraform states and hosts, keeps them merged in your
       kubeconfig with a history, and switches between them.
-    caveats: 'For a context per terminal, add this to ~/.bashrc: eval "$(kubectl kcm init bash)"'
+    caveats: 'For a context per terminal, add this to ~/.zshrc: eval "$(kubectl kcm init zsh)". For bash, see docs/shells.md.'
     homepage: *homepage
     url_template: *archive
     repository: {owner: kcm, name: krew-index}

@@ -17,7 +17,7 @@ import (
 
 // A large file is edited with most of it folded away, unless it may have aliases.
 func TestFoldingALargeFileChangesNoEdit(t *testing.T) {
-	testenv.Slow(t, "edits a large file many times")
+	testenv.Long(t, "edits a large file many times")
 	const size, folded, whole = 200, "# - -", "# & *"
 	var clusters, contexts, users strings.Builder
 	for i := range size {

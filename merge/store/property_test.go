@@ -120,7 +120,7 @@ func (s *session) content(r store.Revision) string {
 }
 
 func TestEveryStateWithinTheLimitCanBeBroughtBack(t *testing.T) {
-	testenv.Slow(t, "makes hundreds of revisions")
+	testenv.Long(t, "makes hundreds of revisions")
 	rapid.Check(t, func(t *rapid.T) {
 		s := &session{fixture: newFixture(t, single("x"))}
 		s.HistoryLimit = rapid.SampledFrom([]int{2, 50}).Draw(t, "limit")

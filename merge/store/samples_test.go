@@ -49,6 +49,7 @@ func TestSamplesReadAsExpected(t *testing.T) {
 }
 
 func TestRealKubectlAgreesAboutSamples(t *testing.T) {
+	testenv.Long(t, "runs kubectl hundreds of times")
 	kubectl, env := testenv.Need(t, "kubectl"), testenv.New(t)
 	view := func(t *testing.T, path string) (names []string, current string, ok bool) {
 		// The kubectl of Google's SDK asks the server for its version, whatever the command.

@@ -128,9 +128,10 @@ func TestNamesStayTextInEveryOutputForm(t *testing.T) {
 }
 
 func TestInputThatWouldFillTheMemoryIsRefused(t *testing.T) {
-	if runtime.GOOS != "linux" || testing.Short() {
-		t.Skip("this needs Linux's ulimit -v, and writes large files")
+	if runtime.GOOS != "linux" {
+		t.Skip("this needs Linux's ulimit -v")
 	}
+	testenv.Long(t, "writes large files")
 	env := machine(t)
 	list := "[" + strings.Repeat("a,", 4_000_001) + "]"
 	env.Write(t, "shorter.yaml", "contexts: []\nx: ["+strings.Repeat("{a: b},", 3_000_000)+"]")

@@ -119,6 +119,9 @@ func TestReportsAndDryRunsLeaveEveryKubeconfigByteForByte(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			if name != "pinned, with new entries" {
+				testenv.Long(t, "runs every report in one more state")
+			}
 			testenv.Need(t, "kubectl")
 			script := "set -e; { " + prelude + " :; } >/dev/null; set +e\n" +
 				`state() { for f in $REAL ${KUBECONFIG//:/ }; do ls -li "$f"; cksum "$f"; done; }; before=$(state)` + "\n"

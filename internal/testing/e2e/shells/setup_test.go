@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -52,6 +53,9 @@ func inEachShell(t *testing.T, test func(m machine)) {
 
 func newMachine(t *testing.T, d dialect) machine {
 	t.Helper()
+	if d.name != "bash" && (d.name != "zsh" || runtime.GOOS != "darwin") {
+		testenv.Long(t, "drives a shell that does not come with this system")
+	}
 	testenv.Need(t, d.name)
 	testenv.Need(t, "kubectl")
 	testenv.Kcm(t)

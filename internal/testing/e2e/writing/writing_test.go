@@ -63,7 +63,7 @@ func awaitLock(path string, ended <-chan struct{}) {
 }
 
 func TestASignalLeavesTheOldFileOrTheNew(t *testing.T) {
-	testenv.Slow(t, "runs kcm many times")
+	testenv.Long(t, "runs kcm many times")
 	env, old := machine(t)
 	env.Write(t, "new.yaml", kubeconfigtest.Single("new", "https://new.invalid", "fake-new"))
 	start := time.Now()
