@@ -9,11 +9,12 @@ import (
 	"time"
 
 	"kcm/internal/host/xdg"
+	"kcm/internal/testing/kubeconfigtest"
 	"kcm/internal/testing/testenv"
 )
 
 func TestAWriterIsSeenUntilItClosesTheFile(t *testing.T) {
-	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	kubeconfigtest.SeeWriters(t)
 	for name, beingWritten := range map[string]func(string) bool{
 		"the system": BeingWritten,
 		"lsof":       func(path string) bool { return lsofFindsWriter(path, time.Minute) },

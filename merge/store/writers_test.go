@@ -13,6 +13,7 @@ import (
 
 	"kcm/internal/kubeconfig"
 	"kcm/internal/kubeconfig/kubelock"
+	"kcm/internal/testing/kubeconfigtest"
 	"kcm/internal/testing/testenv"
 	"kcm/internal/text/hint"
 	"kcm/merge"
@@ -34,6 +35,7 @@ func (f fixture) wantNoFragment(names ...string) {
 }
 
 func TestAChangeWaitsForAProgramThatStreamsIntoTheFile(t *testing.T) {
+	kubeconfigtest.SeeWriters(t)
 	for name, flags := range map[string]int{"kept open": 0, "opened for each line": os.O_APPEND} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, single("a"))
@@ -72,6 +74,7 @@ func TestAChangeWaitsForAProgramThatStreamsIntoTheFile(t *testing.T) {
 }
 
 func TestAWriterThatNeverFinishesStopsEveryChange(t *testing.T) {
+	kubeconfigtest.SeeWriters(t)
 	defer func(old time.Duration) { kubelock.Patience = old }(kubelock.Patience)
 	kubelock.Patience = 40 * time.Millisecond
 	f := newFixture(t, single("a"))
@@ -108,6 +111,11 @@ func TestAFileThatWasEmptiedOnPurposeCanBeChanged(t *testing.T) {
 func TestAWriterIsNeverLeftWithAFileThatHasNoName(t *testing.T) {
 	testenv.Slow(t, "races a hundred writes")
 	f := newFixture(t, single("a"))
+	if watch, err := kubeconfig.WatchFile(f.path); err == nil {
+		if watch.Close(); !watch.Sure {
+			t.Skip("only a lease holds a writer back for the moment of the rename")
+		}
+	}
 	start := time.Now()
 	f.add("b")
 	span := time.Since(start)

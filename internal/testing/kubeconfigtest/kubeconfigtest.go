@@ -12,6 +12,9 @@ import (
 	"fmt"
 	"math/big"
 	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -47,10 +50,21 @@ func run(env *testenv.Env, m *testing.M) error {
 		name, value, _ := strings.Cut(pair, "=")
 		err = errors.Join(err, os.Setenv(name, value))
 	}
+	// Where kcm asks lsof about each file, as on macOS, thousands of changes would take minutes.
+	if nothing, missing := exec.LookPath("true"); missing == nil && runtime.GOOS != "windows" {
+		err = errors.Join(err, os.Symlink(nothing, filepath.Join(env.Bin, "lsof")))
+	}
 	if err == nil {
 		m.Run()
 	}
 	return err
+}
+
+// SeeWriters is for a test under [Main] in which another program has a file open. It
+// brings back the real lsof.
+func SeeWriters(t *testing.T) {
+	_, rest, _ := strings.Cut(os.Getenv("PATH"), string(os.PathListSeparator))
+	t.Setenv("PATH", rest)
 }
 
 // Load reads data with clientcmd, and ends the test if that fails.

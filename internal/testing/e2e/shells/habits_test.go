@@ -51,6 +51,8 @@ func TestAnExportedPromptCommandIsQuietInAnotherBash(t *testing.T) {
 	s.term.Type("PS1='<inner> ' bash --norc\r")
 	s.await(`status=0(?s:.*)<inner> `)
 	s.run("true", 0, "<inner>")
+	s.term.Type("exit\r")
+	s.await(`<staging:default> `)
 	if strings.Contains(s.term.Output(), "not found") {
 		t.Errorf("the terminal shows:\n%s", s.term.Output())
 	}
