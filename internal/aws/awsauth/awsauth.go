@@ -4,6 +4,7 @@
 // The SDK makes the calls. The files are read and the chain of sources is put
 // together here, because the SDK's own breaks these guarantees:
 //   - A file that the AWS CLI accepts gives the identity that the AWS CLI has.
+//     Only where the AWS CLI fails is a file read as the SDK would read it.
 //   - A named profile gives its own credentials or an error, never another identity's.
 //   - A configured endpoint reaches every client, those inside the chain too.
 //   - Temporary credentials can outlive the process, so a role is assumed once.
@@ -22,6 +23,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/logging"
 	"github.com/aws/smithy-go/middleware"
+
+	"kcm/internal/host/trace"
 )
 
 // A Loader makes identities that share connections and sources. It fetches each
@@ -63,6 +66,21 @@ func (l *Loader) Profile(ctx context.Context, name string) (*Identity, error) {
 	if err != nil {
 		return nil, err
 	}
+	id, err := l.identity(ctx, s, name)
+	if err == nil {
+		return id, nil
+	}
+	if second, ok := s.forgiving(name); ok {
+		trace.Printf(ctx, "by the AWS CLI's rules, %v: trying those of the Go SDK", err)
+		if id, err := l.identity(ctx, second, name); err == nil {
+			return id, nil
+		}
+	}
+	return nil, cmp.Or(s.catalogue.fault, err)
+}
+
+// identity returns who a profile is by one reading of the files.
+func (l *Loader) identity(ctx context.Context, s settings, name string) (*Identity, error) {
 	id, err := l.anonymous(s)
 	if err != nil {
 		return nil, err

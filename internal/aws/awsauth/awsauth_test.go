@@ -210,9 +210,10 @@ func TestBadConfigurationIsExplained(t *testing.T) {
 		"is not valid":                "[profile p]\nrole_arn = " + roleARN + "\nsource_profile = q\n[profile q]\nrole_arn = " + roleARN + "\nsource_profile = p\n",
 		"credential_source must be":   "[profile p]\nrole_arn = " + roleARN + "\ncredential_source = Moon\n",
 		"sso_role_name":               "[profile p]\nsso_session = corp\nsso_account_id = 1\n" + standin.SSOConfig("corp"),
+		"line 4 is neither":           "[profile p]\naws_access_key_id = a\naws_secret_access_key = b\n[profile q\naws_access_key_id = c\n",
 		"line 2 is neither":           "[profile p]\n" + hidden + "\n",
 		"line 3 repeats a key":        "[profile p]\nkey = 1\nKEY = " + hidden + "\n",
-		"no shell reads the line":     "[profile p]\ncredential_process = TOKEN=" + hidden + " env\n",
+		"program that was not found":  "[profile p]\ncredential_process = TOKEN=" + hidden + " no-such-program\n",
 		"quote is not closed":         "[profile p]\ncredential_process = echo '" + hidden + "\n",
 		"web identity token":          "[profile p]\nrole_arn = " + roleARN + "\nweb_identity_token_file = no-such-file\n",
 		"did not print credentials":   "[profile p]\ncredential_process = echo " + hidden + "\n",
@@ -252,4 +253,20 @@ func TestMFA(t *testing.T) {
 	is(t, env, answering("123 456\n"), "role", "role/admin")
 	// The session outlives the loader, so nobody has to be asked.
 	is(t, env, &awsauth.Loader{}, "role", "role/admin")
+}
+
+func TestWhatTheAWSCLICannotReadIsReadAsTheSDKDoes(t *testing.T) {
+	for name, config := range map[string]string{
+		"quoted keys":           "[profile p]\naws_access_key_id = \"ID\"\naws_secret_access_key = 'SECRET' # mine\n",
+		"a repeated section":    "[profile p]\naws_access_key_id = old\n[profile p]\nKEYS",
+		"a heading with spaces": "[ profile p ]\nKEYS",
+		"keys beside a process": "stray words\n[profile p]\nKEYScredential_process = false\n",
+	} {
+		t.Run(name, func(t *testing.T) {
+			env := setUp(t, "")
+			k := env.AWS.NewKey(standin.DefaultAccount, "forgiven")
+			env.Write(t, ".aws/config", strings.NewReplacer("KEYS", keys(k), "ID", k.ID, "SECRET", k.Secret).Replace(config))
+			is(t, env, &awsauth.Loader{}, "p", "user/forgiven")
+		})
+	}
 }

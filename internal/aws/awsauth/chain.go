@@ -5,17 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/config"
 
+	"kcm/internal/aws/credcache"
 	"kcm/internal/aws/follow"
 	"kcm/internal/host/trace"
 	"kcm/internal/text"
@@ -71,16 +70,21 @@ func (c chain) ambient() (*source, error) {
 		}
 	}
 	broken := func() (*source, error) { return nil, c.broken }
-	// A pod's web identity must work under a home folder that its user cannot read.
-	closed := errors.Is(c.broken, fs.ErrPermission)
-	candidates := []candidate{
-		{os.Getenv("AWS_ACCESS_KEY_ID") != "", "the keys in AWS_ACCESS_KEY_ID", exportedKeys},
-		{c.broken != nil && !closed, "the AWS files, which have a fault", broken},
-		c.roleOf(name, nil),
-		c.webIdentityOf(web),
-		{closed, "the AWS files, which cannot be read", broken},
+	candidates := []candidate{{os.Getenv("AWS_ACCESS_KEY_ID") != "", "the keys in AWS_ACCESS_KEY_ID", exportedKeys}}
+	faulty := candidate{c.broken != nil, "the AWS files, which have a fault", broken}
+	if c.catalogue.isForgiving() {
+		// A pod's web identity must work whatever is wrong with the files.
+		pod := c.webIdentityOf(web)
+		pod.present = c.env.WebIdentityTokenFilePath != ""
+		older := os.Getenv("AWS_ACCESS_KEY_ID") == "" && c.env.Credentials.HasKeys()
+		candidates = append(candidates, candidate{older, "the keys in AWS_ACCESS_KEY", exportedKeys}, pod, faulty)
+		if c.broken == nil {
+			candidates = append(candidates, c.sdkProfile(name))
+		}
+	} else {
+		candidates = append(candidates, faulty, c.roleOf(name, nil), c.webIdentityOf(web))
+		candidates = append(candidates, c.storedIn(name)...)
 	}
-	candidates = append(candidates, c.storedIn(name)...)
 	if named {
 		trace.Printf(c.ctx, "AWS_PROFILE or AWS_DEFAULT_PROFILE selects profile %q", name)
 		return c.first(fmt.Sprintf("profile %q", name), candidates)
@@ -89,14 +93,39 @@ func (c chain) ambient() (*source, error) {
 	candidates = append(candidates, candidate{c.inContainer(), "the container's role", c.container})
 	if !slices.ContainsFunc(candidates, func(c candidate) bool { return c.present }) {
 		trace.Printf(c.ctx, "no variable or file gives credentials: trying this machine's role")
-		return c.instance(noCredentials), nil
+		return c.lastResort(), nil
 	}
 	return c.first("this shell and its default profile", candidates)
 }
 
-func noCredentials() error {
-	err := errors.New("no AWS credentials were found")
-	catalogue, _ := ReadCatalogue() // It only improves the hint.
+// lastResort is the machine's role, which the AWS CLI would use. On a machine that has
+// none, it is what the forgiving reading finds.
+func (c chain) lastResort() *source {
+	machine := c.instance(c.noCredentials)
+	var ok bool
+	if c.settings, ok = c.forgiving(""); !ok {
+		return machine
+	}
+	second, err := c.ambient()
+	if err != nil || second == machine {
+		return machine
+	}
+	return c.loader.share(&source{
+		name: credcache.Digest(machine.name, second.name), label: machine.label + ", or else " + second.label, opaque: true,
+		fetch: func(ctx context.Context) (aws.Credentials, error) {
+			if keys, err := machine.Retrieve(ctx); err == nil {
+				return keys, nil
+			}
+			return second.Retrieve(ctx)
+		},
+	})
+}
+
+func (c chain) noCredentials() error {
+	err, catalogue := errors.New("no AWS credentials were found"), c.catalogue
+	if catalogue.fault != nil {
+		return catalogue.fault
+	}
 	if profiles := catalogue.Profiles(); len(profiles) > 0 {
 		return hint.With(err, "name a profile with --profile or AWS_PROFILE: %s", text.Safe(text.List(profiles, 5)))
 	}
@@ -109,6 +138,9 @@ func noCredentials() error {
 // profile is the chain of a named profile. children are the profiles that led to it
 // through source_profile.
 func (c chain) profile(name string, children ...string) (*source, error) {
+	if c.catalogue.isForgiving() {
+		return c.first(fmt.Sprintf("profile %q", name), []candidate{c.sdkProfile(name)})
+	}
 	keys := c.catalogue.profiles[name]
 	role := c.roleOf(name, children)
 	// A source's own keys come before its role. That lets a profile be its own source.
@@ -137,7 +169,7 @@ func (c chain) storedIn(name string) []candidate {
 		},
 		{
 			keys.has("login_session"), `the "aws login" session in login_session`,
-			func() (*source, error) { return c.consoleLogin(name, keys["login_session"]), nil },
+			func() (*source, error) { return c.consoleLogin(name, keys.word("login_session")), nil },
 		},
 		{
 			keys.has("credential_process"), "credential_process",
@@ -151,13 +183,13 @@ func (c chain) storedIn(name string) []candidate {
 }
 
 func (c chain) webIdentityOf(keys section) candidate {
-	file := keys["web_identity_token_file"]
+	file := keys.file("web_identity_token_file")
 	return candidate{file != "", "the web identity token in " + file, func() (*source, error) {
 		if keys["role_arn"] == "" {
 			return nil, hint.With(fmt.Errorf("the web identity token in %s has no role", file),
 				"set AWS_ROLE_ARN beside AWS_WEB_IDENTITY_TOKEN_FILE, or role_arn beside web_identity_token_file")
 		}
-		return c.webIdentity(file, role{arn: keys["role_arn"], session: keys["role_session_name"]}), nil
+		return c.webIdentity(file, role{arn: tidy(keys["role_arn"]), session: tidy(keys["role_session_name"])}), nil
 	}}
 }
 
@@ -172,8 +204,11 @@ func (c chain) roleOf(name string, children []string) candidate {
 	}
 	what := fmt.Sprintf("role_arn %s, assumed with %q", r.arn, cmp.Or(keys["source_profile"], keys["credential_source"]))
 	return candidate{keys.assumesRole(), what, func() (*source, error) {
-		if r.arn == "" || strings.ContainsFunc(r.arn, unicode.IsSpace) {
-			return nil, misconfigured(name, "its role_arn is %q", r.arn)
+		if r.arn == "" {
+			return nil, misconfigured(name, "its role_arn is empty")
+		}
+		if err := keys.checkWords(name, "role_arn", "role_session_name", "external_id", "mfa_serial"); err != nil {
+			return nil, err
 		}
 		parent, err := c.parentOf(name, children)
 		if err != nil {
@@ -211,7 +246,7 @@ func (c chain) credentialSource(profile, kind string) (*source, error) {
 	}
 	switch kind {
 	case "Environment":
-		if os.Getenv("AWS_ACCESS_KEY_ID") == "" {
+		if os.Getenv("AWS_ACCESS_KEY_ID")+os.Getenv("AWS_ACCESS_KEY") == "" {
 			return nil, missing("the environment, which holds no keys")
 		}
 		return exportedKeys()
@@ -244,13 +279,20 @@ func (c chain) sso(name string) (*source, error) {
 		}
 		keys = overlay(keys, shared)
 	}
-	if keys["sso_account_id"] == "" || keys["sso_role_name"] == "" {
-		return nil, misconfigured(name, "it needs both sso_account_id and sso_role_name")
+	if err := keys.checkWords(name, "sso_account_id", "sso_role_name"); err != nil {
+		return nil, err
 	}
 	login := c.catalogue.loginOf(name)
-	session, err := c.loader.profileSession(&login, c.config)
+	return c.ssoRole(&login, keys["sso_account_id"], keys["sso_role_name"])
+}
+
+func (c chain) ssoRole(login *config.SharedConfig, account, role string) (*source, error) {
+	if account == "" || role == "" {
+		return nil, misconfigured(login.Profile, "it needs both sso_account_id and sso_role_name")
+	}
+	session, err := c.loader.profileSession(login, c.config)
 	if err != nil {
 		return nil, err
 	}
-	return session.source(keys["sso_account_id"], keys["sso_role_name"]), nil
+	return session.source(account, role), nil
 }

@@ -29,18 +29,14 @@ type headed struct {
 	keys    section
 }
 
-// readINI returns the sections of a file, in order. A missing file has none.
-func readINI(path string) ([]headed, error) {
+// readText returns the content of an AWS file. A missing file is empty.
+func readText(path string) (string, error) {
 	data, err := bounded.File(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, hint.With(fmt.Errorf("cannot read the AWS configuration: %w", err),
+		return "", hint.With(fmt.Errorf("cannot read the AWS configuration: %w", err),
 			"check the file, its permissions, AWS_CONFIG_FILE and AWS_SHARED_CREDENTIALS_FILE")
 	}
-	sections, err := parseINI(string(decode.Text(data)))
-	if err != nil {
-		return nil, hint.With(fmt.Errorf("%s is not valid: %w", path, err), "correct it; the AWS CLI cannot read it either")
-	}
-	return sections, nil
+	return string(decode.Text(data)), nil
 }
 
 // parseINI follows Python's configparser, which the AWS CLI uses:
@@ -62,16 +58,20 @@ func parseINI(content string) ([]headed, error) {
 		current   section
 		key       string
 		keyIndent int
+		value     strings.Builder
+		number    int
 	)
-	for i, raw := range strings.Split(content, "\n") {
-		fault := func(what string) error { return fmt.Errorf("line %d %s", i+1, what) }
+	for raw := range strings.Lines(content) {
+		number++
+		fault := func(what string) error { return fmt.Errorf("line %d %s", number, what) }
 		line := strings.TrimSpace(raw)
 		if line == "" || line[0] == '#' || line[0] == ';' {
 			continue
 		}
 		indent := utf8.RuneCountInString(raw) - utf8.RuneCountInString(strings.TrimLeftFunc(raw, unicode.IsSpace))
 		if key != "" && indent > keyIndent {
-			current[key] += "\n" + line
+			value.WriteString("\n" + line)
+			current[key] = value.String()
 			if current[key][0] == '\n' && !strings.Contains(line, "=") {
 				return nil, fault(`is indented under a key with no value, and has no "="`)
 			}
@@ -102,7 +102,9 @@ func parseINI(content string) ([]headed, error) {
 		if current.has(key) {
 			return nil, fault("repeats a key of its section")
 		}
-		current[key] = strings.TrimSpace(line[separator+1:])
+		value.Reset()
+		value.WriteString(strings.TrimSpace(line[separator+1:]))
+		current[key] = value.String()
 	}
 	for i, s := range sections {
 		sections[i].keys = overlay(defaults, s.keys)

@@ -26,16 +26,15 @@ func static(label string, keys aws.Credentials) *source {
 
 func exportedKeys() (*source, error) {
 	keys := aws.Credentials{
-		AccessKeyID: os.Getenv("AWS_ACCESS_KEY_ID"), SecretAccessKey: os.Getenv("AWS_SECRET_ACCESS_KEY"),
-		SessionToken: cmp.Or(os.Getenv("AWS_SECURITY_TOKEN"), os.Getenv("AWS_SESSION_TOKEN")),
+		AccessKeyID:     cmp.Or(os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_ACCESS_KEY")),
+		SecretAccessKey: cmp.Or(os.Getenv("AWS_SECRET_ACCESS_KEY"), os.Getenv("AWS_SECRET_KEY")),
+		SessionToken:    cmp.Or(os.Getenv("AWS_SECURITY_TOKEN"), os.Getenv("AWS_SESSION_TOKEN")),
 	}
 	if !keys.HasKeys() {
 		return nil, hint.With(errors.New("AWS_ACCESS_KEY_ID is set without AWS_SECRET_ACCESS_KEY"), "set both, or neither")
 	}
 	if value := os.Getenv("AWS_CREDENTIAL_EXPIRATION"); value != "" {
-		if keys.Expires = parseTimestamp(value); keys.Expires.IsZero() {
-			return nil, hint.With(errors.New("AWS_CREDENTIAL_EXPIRATION is not a time with a zone"), "correct it, or unset it")
-		}
+		keys.Expires = parseTimestamp(value) // AWS judges keys whose end cannot be read.
 	} else if keys.SessionToken != "" {
 		keys.Expires = parseTimestamp(os.Getenv("AWS_SESSION_EXPIRATION")) // aws-vault exports this.
 	}
@@ -56,6 +55,9 @@ func profileKeys(profile string, in section) (*source, error) {
 	}
 	if !keys.HasKeys() {
 		return nil, misconfigured(profile, "it needs aws_access_key_id and aws_secret_access_key in one file, equally indented")
+	}
+	if err := in.checkWords(profile, "aws_access_key_id", "aws_secret_access_key", "aws_session_token"); err != nil {
+		return nil, err
 	}
 	return static(fmt.Sprintf("the keys of profile %q", profile), keys), nil
 }
@@ -82,7 +84,8 @@ func legacyKeys() []candidate {
 		paths = []string{path}
 	}
 	for _, path := range paths {
-		sections, _ := readINI(xdg.Expand(path))
+		content, _ := readText(xdg.Expand(path))
+		sections, _ := parseINI(content)
 		for _, s := range sections {
 			if s.heading == "Credentials" {
 				add(path, s.keys["aws_access_key_id"], s.keys["aws_secret_access_key"])

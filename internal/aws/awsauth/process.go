@@ -6,10 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"os"
 	"os/exec"
 	"runtime"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -32,52 +33,117 @@ func (c chain) process(profile, line string) (*source, error) {
 		split = splitWindowsWords
 	}
 	words, err := split(line)
-	if err != nil {
+	if _, stillOpen := split(tidy(line)); err != nil && stillOpen != nil {
 		return nil, misconfigured(profile, "in its credential_process, %v", err)
 	}
-	if len(words) == 0 {
+	if line == "" {
 		return nil, misconfigured(profile, "its credential_process is empty")
 	}
 	label := fmt.Sprintf("the credential_process of profile %q", profile)
 	return c.loader.share(&source{
 		name: credcache.Digest("process", line), label: label, opaque: true,
-		fetch: func(ctx context.Context) (aws.Credentials, error) {
-			output, err := runProcess(ctx, label, words)
-			if err != nil {
-				return aws.Credentials{}, err
-			}
-			keys, err := parseProcessOutput(output)
-			if err != nil {
-				return keys, hint.With(fmt.Errorf("%s %w", label, err), "run that command by hand to see why")
-			}
-			return keys, nil
-		},
+		fetch: func(ctx context.Context) (aws.Credentials, error) { return runLine(ctx, label, line, words) },
 	}), nil
+}
+
+// runLine runs the words of a line, as the AWS CLI does. If that fails and a shell would
+// read the line otherwise, a shell gets it, as in the Go SDK.
+func runLine(ctx context.Context, label, line string, words []string) (aws.Credentials, error) {
+	if len(words) > 0 {
+		cmd, forShell := exec.Command(words[0], words[1:]...), needsShell(line)
+		cmd.Stderr = os.Stderr
+		var complaints *heldOutput
+		if forShell {
+			complaints = holdOutput(os.Stderr)
+			cmd.Stderr = complaints
+		}
+		keys, err := runProcess(ctx, label, cmd)
+		started := cmd.ProcessState != nil
+		again := err != nil && ctx.Err() == nil && (!started || forShell && cmd.ProcessState.Exited())
+		if forShell {
+			complaints.end(!again)
+		}
+		if !again {
+			return keys, err
+		}
+	}
+	cmd := shellCommand(tidy(line))
+	cmd.Stderr = os.Stderr
+	return runProcess(ctx, label, cmd)
+}
+
+func shellCommand(line string) *exec.Cmd {
+	if runtime.GOOS == "windows" {
+		return exec.Command("cmd.exe", "/C", line)
+	}
+	return exec.Command("/bin/sh", "-c", line)
 }
 
 // runProcess has no time limit, because the program may be waiting for a person to
 // log in. Its errors never quote the program's arguments or output.
-func runProcess(ctx context.Context, label string, words []string) ([]byte, error) {
+func runProcess(ctx context.Context, label string, cmd *exec.Cmd) (keys aws.Credentials, err error) {
+	const notFound = 127 // as a shell says it
 	var output limitedBuffer
-	cmd := exec.Command(words[0], words[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, &output, os.Stderr
+	cmd.Stdin, cmd.Stdout = os.Stdin, &output
 	start := time.Now()
-	err := process.RunAttended(ctx, cmd)
+	err = process.RunAttended(ctx, cmd)
 	trace.Ran(ctx, start, cmd)
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {
 	case ctx.Err() != nil:
-		return nil, ctx.Err()
-	case err == nil:
-		return output.kept.Bytes(), nil
+		return keys, ctx.Err()
+	case exited && exit.ExitCode() == notFound:
+		return keys, hint.With(fmt.Errorf("%s names a program that was not found", label),
+			"install it, or give its full path; "+searchpath.Remedy)
 	case exited:
-		return nil, hint.With(fmt.Errorf("%s ended with %w", label, exit), "run that command by hand to see why")
-	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
-		return nil, hint.With(fmt.Errorf("%s names a program that was not found", label),
-			`install it, or give its full path; `+searchpath.Remedy+`; no shell reads the line, so "~", "$HOME" and "NAME=value" need sh -c '...'`)
+		err = fmt.Errorf("ended with %w", exit)
+	case err != nil:
+		err = fmt.Errorf("cannot be run: %w", err)
+	default:
+		if keys, err = parseProcessOutput(output.kept.Bytes()); err == nil {
+			return keys, nil
+		}
 	}
-	return nil, hint.With(fmt.Errorf("cannot run %s: %w", label, err),
-		`check that the program is executable, and that a script begins with "#!"`)
+	return keys, hint.With(fmt.Errorf("%s %w", label, err), "run that command by hand to see why")
+}
+
+// A heldOutput keeps a quick failure quiet. After a second it lets all through, since
+// the program may be asking a question.
+type heldOutput struct {
+	mu    sync.Mutex
+	to    io.Writer
+	held  limitedBuffer
+	shown bool
+	timer *time.Timer
+}
+
+func holdOutput(to io.Writer) *heldOutput {
+	h := &heldOutput{to: to}
+	h.timer = time.AfterFunc(time.Second, h.show)
+	return h
+}
+
+func (h *heldOutput) Write(p []byte) (int, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.shown {
+		return h.to.Write(p)
+	}
+	return h.held.Write(p)
+}
+
+func (h *heldOutput) show() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.shown = true
+	_, _ = h.held.kept.WriteTo(h.to) // there is nowhere else to complain
+}
+
+// end shows what is still held, or drops it.
+func (h *heldOutput) end(show bool) {
+	if h.timer.Stop(); show {
+		h.show()
+	}
 }
 
 // A limitedBuffer fails when it is full, which closes the pipe of a program that never stops.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,26 +21,60 @@ func Files() (configFile, credentialsFile string) {
 	return cmp.Or(a.ConfigFile, filepath.Join(dir, "config")), cmp.Or(a.CredentialsFile, filepath.Join(dir, "credentials"))
 }
 
-// A Catalogue is the content of [Files], read by the AWS CLI's rules.
+// A Catalogue is the content of [Files], read by the AWS CLI's rules if they allow it.
 type Catalogue struct {
 	// inConfig and inCredentials are the profiles of each file. In profiles, a key
 	// of the credentials file hides the same key of the config file.
 	inConfig, inCredentials, profiles map[string]section
 	sessions, services                map[string]section
+
+	// second is the forgiving reading. It is nil if this is that reading.
+	second *Catalogue
+	// fault says why the AWS CLI cannot read the files, if it cannot.
+	fault error
 }
 
 // ReadCatalogue reads [Files].
 func ReadCatalogue() (Catalogue, error) { return readCatalogue(Files()) }
 
 func readCatalogue(configFile, credentialsFile string) (Catalogue, error) {
-	config, err := readINI(configFile)
-	if err != nil {
-		return Catalogue{}, err
+	var (
+		strict, forgiving [2][]headed
+		fault             error
+	)
+	for i, path := range []string{configFile, credentialsFile} {
+		content, err := readText(path)
+		if err != nil {
+			return Catalogue{}, err
+		}
+		forgiving[i] = parseForgiving(content)
+		if strict[i], err = parseINI(content); err == nil {
+			continue
+		}
+		fault = hint.With(fmt.Errorf("%s is not valid: %w", path, err), "correct it; the AWS CLI cannot read it either")
+		// The SDK would give the keys under a broken heading to the profile above it.
+		if regexp.MustCompile(`(?m)^[ \t]*\[[^\]\n]*$`).MatchString(content) {
+			return Catalogue{}, fault
+		}
 	}
-	credentials, err := readINI(credentialsFile)
-	if err != nil {
-		return Catalogue{}, err
+	second := newCatalogue(forgiving[0], forgiving[1], namedForgiving)
+	if second.fault = fault; fault != nil {
+		return second, nil
 	}
+	c := newCatalogue(strict[0], strict[1], named)
+	c.second = &second
+	// The AWS CLI can do nothing with a session that it finds in part, or not at all.
+	for name, keys := range second.sessions {
+		if !c.sessions[name].has("sso_start_url") || !c.sessions[name].has("sso_region") {
+			c.sessions[name] = keys
+		}
+	}
+	return c, nil
+}
+
+func (c Catalogue) isForgiving() bool { return c.second == nil }
+
+func newCatalogue(config, credentials []headed, named func([]headed, string) map[string]section) Catalogue {
 	c := Catalogue{
 		inConfig: named(config, "profile"), inCredentials: map[string]section{},
 		sessions: named(config, "sso-session"), services: named(config, "services"),
@@ -49,7 +84,7 @@ func readCatalogue(configFile, credentialsFile string) (Catalogue, error) {
 		c.inCredentials[s.heading] = s.keys
 		c.profiles[s.heading] = overlay(c.inConfig[s.heading], s.keys)
 	}
-	return c, nil
+	return c
 }
 
 // named returns the sections whose heading is a kind and one word, which may be
@@ -72,6 +107,9 @@ func named(sections []headed, kind string) map[string]section {
 func (c Catalogue) check(name string) error {
 	if c.profiles[name] != nil {
 		return nil
+	}
+	if c.fault != nil {
+		return c.fault
 	}
 	configFile, credentialsFile := Files()
 	err := fmt.Errorf("there is no AWS profile %q in %s or %s", name, configFile, credentialsFile)
@@ -132,9 +170,14 @@ func (c Catalogue) where(matches func(section) bool) []string {
 
 // Profiles returns those that say where their credentials come from.
 func (c Catalogue) Profiles() []string {
-	return c.where(func(p section) bool {
+	names := c.where(func(p section) bool {
 		return cmp.Or(p["aws_access_key_id"], p["role_arn"], p["sso_account_id"], p["credential_process"], p["login_session"]) != ""
 	})
+	if c.second != nil {
+		names = append(names, c.second.Profiles()...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // SameAs returns the profiles that stand for the identity that a has in an account.

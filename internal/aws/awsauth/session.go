@@ -54,16 +54,16 @@ func (l *Loader) Session(ctx context.Context, name string) (*Session, error) {
 		if names := catalogue.sessionNames(); len(names) > 0 {
 			return nil, hint.With(err, "it has %s", text.Safe(text.List(names, 5)))
 		}
-		return nil, hint.With(err, "add a section [sso-session %s] with sso_start_url and sso_region", text.Safe(name))
+		return nil, cmp.Or(catalogue.fault, hint.With(err, "add a section [sso-session %s] with sso_start_url and sso_region", text.Safe(name)))
 	}
 	if keys["sso_start_url"] == "" || keys["sso_region"] == "" {
 		return nil, hint.With(fmt.Errorf("sso-session %q needs both sso_start_url and sso_region", name), "add them in %s", configFile)
 	}
-	session, err := l.sessionAt(ctx, name, keys["sso_start_url"], keys["sso_region"])
+	session, err := l.sessionAt(ctx, name, keys.word("sso_start_url"), keys.word("sso_region"))
 	if err != nil {
 		return nil, err
 	}
-	session.scopes = strings.FieldsFunc(keys["sso_registration_scopes"], func(r rune) bool { return r == ',' || r == ' ' })
+	session.scopes = strings.FieldsFunc(tidy(keys["sso_registration_scopes"]), func(r rune) bool { return r == ',' || r == ' ' })
 	return session, nil
 }
 

@@ -28,8 +28,28 @@ func loadSettings(_ context.Context, name string) (s settings, err error) {
 	if s.env, err = config.NewEnvConfig(); err != nil {
 		return s, hint.With(fmt.Errorf("an AWS variable is not valid: %w", err), "correct it, or unset it")
 	}
+	catalogue, unreadable := ReadCatalogue()
+	s.broken = unreadable
+	return s.reading(catalogue, name)
+}
+
+// forgiving returns the settings by the second reading of the files, if they have one
+// and it finds the profile.
+func (s settings) forgiving(name string) (settings, bool) {
+	if s.catalogue.second == nil {
+		return s, false
+	}
+	s, err := settings{env: s.env}.reading(*s.catalogue.second, name)
+	return s, err == nil
+}
+
+// reading selects a profile from one reading of the files.
+func (s settings) reading(catalogue Catalogue, name string) (settings, error) {
+	s.catalogue = catalogue
 	selected := cmp.Or(name, s.env.SharedConfigProfile)
-	s.catalogue, s.broken = ReadCatalogue()
+	if second := catalogue.second; second != nil && selected != "" && catalogue.profiles[selected] == nil {
+		s.catalogue = *second
+	}
 	if s.broken == nil && selected != "" {
 		s.broken = s.catalogue.check(selected)
 	}
@@ -51,7 +71,7 @@ func (c Catalogue) forSDK(name string) config.SharedConfig {
 	p := c.loginOf(c.origin(name))
 	p.Profile = name
 	p.Region = keys.word("region")
-	p.CustomCABundle = keys["ca_bundle"]
+	p.CustomCABundle = keys.file("ca_bundle")
 	p.RetryMaxAttempts, _ = strconv.Atoi(keys.word("max_attempts"))
 	p.BaseEndpoint = keys.word("endpoint_url")
 	p.IgnoreConfiguredEndpoints = aws.Bool(keys.isTrue("ignore_configured_endpoint_urls"))
@@ -66,7 +86,9 @@ func (c Catalogue) forSDK(name string) config.SharedConfig {
 	if keys.isTrue("use_dualstack_endpoint") {
 		p.UseDualStackEndpoint = aws.DualStackEndpointStateEnabled
 	}
-	p.ServicesSectionName = keys["services"]
+	if p.ServicesSectionName = keys["services"]; c.services[p.ServicesSectionName] == nil {
+		p.ServicesSectionName = tidy(p.ServicesSectionName)
+	}
 	p.Services.ServiceValues = map[string]map[string]string{}
 	for service, lines := range c.services[p.ServicesSectionName] {
 		p.Services.ServiceValues[service] = pairs(lines)
@@ -78,10 +100,13 @@ func (c Catalogue) forSDK(name string) config.SharedConfig {
 func (c Catalogue) loginOf(name string) config.SharedConfig {
 	keys := c.profiles[name]
 	p := config.SharedConfig{Profile: name, SSOSessionName: keys["sso_session"]}
+	if c.sessions[p.SSOSessionName] == nil {
+		p.SSOSessionName = tidy(p.SSOSessionName)
+	}
 	if keys.has("sso_session") {
 		keys = c.sessions[p.SSOSessionName]
 	}
-	p.SSOStartURL, p.SSORegion = keys["sso_start_url"], keys["sso_region"]
+	p.SSOStartURL, p.SSORegion = keys.word("sso_start_url"), keys.word("sso_region")
 	return p
 }
 
