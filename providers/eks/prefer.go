@@ -52,8 +52,8 @@ func (p *Provider) byPreference(roles []string) []string {
 // listThrough lists a region as the first target, and asks the next only for what
 // that is denied. No other failure moves on, or a passing fault would hand out a
 // role with more rights.
-func (r *run) listThrough(ctx context.Context, targets []target, region string) merge.Listing {
-	l := r.scope(targets[0], region).list(ctx)
+func (r *run) listThrough(ctx context.Context, targets []target, in region) merge.Listing {
+	l := r.scope(targets[0], in).list(ctx)
 	for _, next := range targets[1:] {
 		denied := func(s merge.Skip) bool { return awsauth.Denied(s.Err) }
 		if !awsauth.Denied(l.Err) && !slices.ContainsFunc(l.Skipped, denied) {
@@ -63,7 +63,7 @@ func (r *run) listThrough(ctx context.Context, targets []target, region string) 
 		_, err := next.id.Credentials(ctx)
 		other := merge.Listing{Err: err}
 		if err == nil {
-			other = r.scope(next, region).list(ctx)
+			other = r.scope(next, in).list(ctx)
 		}
 		l = fillIn(l, other)
 	}

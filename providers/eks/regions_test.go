@@ -147,3 +147,24 @@ func TestARateLimitLosesNoContextAndUsesNoAttempt(t *testing.T) {
 		t.Errorf("%d clusters, failures: %+v", len(o.clusters), o.failed)
 	}
 }
+
+func TestAGuessedRegionIsNotWaitedFor(t *testing.T) {
+	testenv.Slow(t, "waits for a silent region")
+	env := silentFleet(t, "me-south-1")
+	env.AWS.Silence("me-south-1", time.Hour)
+	o := silence(t, env, eks.Provider{SSOSession: standin.FleetSession}, 1, "the other regions answered long before")
+	if o.whole != 170 || len(o.failed) != 0 {
+		t.Errorf("%d scopes were listed, and %d failed", o.whole, len(o.failed))
+	}
+}
+
+func TestARegionThatHoldsAClusterGetsItsFullTime(t *testing.T) {
+	testenv.Slow(t, "waits for a silent region")
+	env := silentFleet(t, "me-south-1")
+	env.AWS.Silence("me-south-1", 5*time.Second)
+	known := []merge.Context{{Provider: "eks", ID: "arn:aws:eks:me-south-1:" + account + ":cluster/a"}}
+	o := discover(t, eks.Provider{SSOSession: standin.FleetSession, Known: known})
+	if len(o.failed) != 1 || strings.Contains(o.failed[0].Err.Error(), "long before") {
+		t.Errorf("the failures are %+v", o.failed)
+	}
+}

@@ -23,21 +23,22 @@ type scope struct {
 	access eksentry.Access
 	// place is an ARN without a name.
 	place eksentry.ARN
+	in    region
 }
 
-func (r *run) scope(t target, region string) scope {
+func (r *run) scope(t target, in region) scope {
 	partition := awsauth.PartitionOf(t.id.Config.Region).ID
-	return scope{r, t.client, t.access, eksentry.ARN{Partition: partition, Region: region, Account: t.account}}
+	return scope{r, t.client, t.access, eksentry.ARN{Partition: partition, Region: in.name, Account: t.account}, in}
 }
 
 // call makes a call to the scope's region, when there is room for it.
-func (s scope) call(ctx context.Context, call func() error) error {
-	return s.run.watch.call(ctx, s.place.Region, func() error {
+func (s scope) call(ctx context.Context, call func(context.Context) error) error {
+	return s.run.watch.call(ctx, s.in, func() error {
 		if err := s.run.calls.Acquire(ctx, 1); err != nil {
 			return err
 		}
 		defer s.run.calls.Release(1)
-		return call()
+		return s.run.watch.timed(ctx, s.in, call)
 	})
 }
 
@@ -112,7 +113,7 @@ func (s scope) names(ctx context.Context) ([]string, error) {
 	var names []string
 	err := awsauth.Pages(func(page *string) (*string, error) {
 		var out *eks.ListClustersOutput
-		err := s.call(ctx, func() (err error) {
+		err := s.call(ctx, func(ctx context.Context) (err error) {
 			out, err = s.client.ListClusters(ctx, &eks.ListClustersInput{MaxResults: aws.Int32(100), NextToken: page}, s.inRegion)
 			return err
 		})
@@ -142,7 +143,7 @@ func anyDescribed(answers []answer) bool {
 
 func (s scope) describe(ctx context.Context, name string) answer {
 	var out *eks.DescribeClusterOutput
-	err := s.call(ctx, func() (err error) {
+	err := s.call(ctx, func(ctx context.Context) (err error) {
 		out, err = s.client.DescribeCluster(ctx, &eks.DescribeClusterInput{Name: &name}, s.inRegion)
 		return err
 	})

@@ -47,7 +47,7 @@ func (r *run) search(ctx context.Context, targets ...target) {
 		if result, ok := begun[in.name]; ok {
 			l = result()
 		} else {
-			l = r.listThrough(ctx, targets, in.name)
+			l = r.listThrough(ctx, targets, in)
 		}
 		refused := awsauth.Denied(l.Err) || awsauth.Unrecognised(l.Err)
 		switch {
@@ -115,7 +115,7 @@ func (r *run) headStart(ctx context.Context, targets []target) (begun map[string
 	begun = map[string]func() merge.Listing{}
 	for _, name := range awsauth.PartitionOf(targets[0].id.Config.Region).Regions {
 		if !r.excludes(name) && !r.watch.wasSilent(name) {
-			result := sync.OnceValue(func() merge.Listing { return r.listThrough(ctx, targets, name) })
+			result := sync.OnceValue(func() merge.Listing { return r.listThrough(ctx, targets, region{name: name}) })
 			begun[name] = result
 			lists.Go(func() { result() })
 		}

@@ -1,10 +1,12 @@
 package eks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"net/http/httptrace"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -23,6 +25,12 @@ import (
 
 // silenceMemory is how long later syncs leave out a region that did not answer.
 const silenceMemory = 24 * time.Hour
+
+// guessPatience is how much longer than the slowest other region a guessed one may take.
+const guessPatience = 3 * time.Second
+
+// errOverdue ends a call to a guessed region when [guessPatience] has passed.
+var errOverdue = errors.New("the other regions answered long before")
 
 // errSilent stands in for the answer of a region that gives none.
 var errSilent = errors.New("the region does not answer")
@@ -46,13 +54,17 @@ type regionWatch struct {
 	probes map[string]*probe
 	// skipped holds the regions that were left out for their earlier silence.
 	skipped map[string]bool
+	// took holds how long each region took to give its first byte.
+	took map[string]time.Duration
 }
 
 // A probe is the first call to a region.
 type probe struct {
 	done chan struct{}
-	// silence is set before done is closed, if the call got no answer.
+	// silence is set before done is closed, if the call got no answer. overdue means
+	// that it was not given its full time.
 	silence error
+	overdue bool
 	// scopes are those that the silence cost. expected means that one of them is
 	// more than a guess.
 	scopes   []string
@@ -71,7 +83,7 @@ func newRegionWatch() *regionWatch {
 			remembered.Since[region] = since
 		}
 	}
-	return &regionWatch{remembered: remembered, probes: map[string]*probe{}, skipped: map[string]bool{}}
+	return &regionWatch{remembered: remembered, probes: map[string]*probe{}, skipped: map[string]bool{}, took: map[string]time.Duration{}}
 }
 
 func (w *regionWatch) wasSilent(region string) bool {
@@ -91,29 +103,72 @@ func (w *regionWatch) skips(region string) bool {
 
 // call makes a call to a region. The first one goes alone. If that gets no answer,
 // it and all the others return errSilent.
-func (w *regionWatch) call(ctx context.Context, region string, call func() error) error {
+func (w *regionWatch) call(ctx context.Context, in region, call func() error) error {
 	w.mu.Lock()
-	p, started := w.probes[region]
-	if !started {
-		p = &probe{done: make(chan struct{})}
-		w.probes[region] = p
+	p, started := w.probes[in.name]
+	// A region that is more than a guess gets its full time, though a guess gave up on it.
+	if !started || !in.guessed && p.overdue {
+		next := &probe{done: make(chan struct{})}
+		if started {
+			next.scopes = p.scopes
+		}
+		p, started, w.probes[in.name] = next, false, next
 	}
 	w.mu.Unlock()
 
 	if !started {
 		defer close(p.done)
 		err := call()
-		if _, unanswered := errors.AsType[*url.Error](err); !unanswered || ctx.Err() != nil {
+		if _, unanswered := errors.AsType[*url.Error](err); !unanswered && !errors.Is(err, errOverdue) || ctx.Err() != nil {
 			return err
 		}
-		p.silence = awsauth.Explain(err)
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		p.silence, p.overdue = awsauth.Explain(err), errors.Is(err, errOverdue)
 		return errSilent
 	}
 	<-p.done // The first call ends with ctx.
-	if p.silence != nil {
+	switch {
+	case p.overdue && !in.guessed:
+		return w.call(ctx, in, call)
+	case p.silence != nil:
 		return errSilent
 	}
 	return call()
+}
+
+// timed makes a call, and notes when its answer begins. A call to a guessed region
+// that has yet to answer ends with errOverdue, once the others are well ahead.
+func (w *regionWatch) timed(ctx context.Context, in region, call func(context.Context) error) error {
+	start := time.Now()
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	if in.guessed {
+		go func() {
+			for ctx.Err() == nil && !w.isOverdue(in.name, time.Since(start)) {
+				time.Sleep(guessPatience / 30)
+			}
+			giveUp(errOverdue)
+		}()
+	}
+	err := call(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotFirstResponseByte: func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if _, answered := w.took[in.name]; !answered {
+			w.took[in.name] = time.Since(start)
+		}
+	}}))
+	if err != nil && errors.Is(context.Cause(ctx), errOverdue) {
+		return errOverdue
+	}
+	return err
+}
+
+func (w *regionWatch) isOverdue(region string, waited time.Duration) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	_, answered := w.took[region]
+	return !answered && len(w.took) > 0 && waited > slices.Max(slices.Collect(maps.Values(w.took)))+guessPatience
 }
 
 // missed notes a scope whose listing gave errSilent.
@@ -133,11 +188,11 @@ func (w *regionWatch) finish() []merge.Listing {
 	var cause error
 	for _, region := range slices.Sorted(maps.Keys(w.probes)) {
 		switch p := w.probes[region]; {
-		case p.silence == nil:
+		case p.silence == nil && len(p.scopes) == 0:
 		case p.expected:
 			listings = append(listings, p.failure(region))
 		default:
-			guesses, cause = append(guesses, region), p.silence
+			guesses, cause = append(guesses, region), cmp.Or(p.silence, errOverdue)
 		}
 	}
 	if len(guesses) > 0 {
