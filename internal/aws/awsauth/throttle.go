@@ -73,14 +73,15 @@ func (l *Loader) waitWhenThrottled(stack *middleware.Stack) error {
 		if awsmiddleware.GetServiceID(ctx) == sso.ServiceID {
 			err = l.portalPacer(awsmiddleware.GetRegion(ctx)).run(ctx, call)
 		} else {
-			err = repeatThrottled(ctx, call)
+			err = RepeatThrottled(ctx, call)
 		}
 		return out, metadata, err
 	}
 	return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("WaitWhenThrottled", handle), middleware.After)
 }
 
-func repeatThrottled(ctx context.Context, call func() error) error {
+// RepeatThrottled makes a call again, after a growing pause, while AWS throttles it.
+func RepeatThrottled(ctx context.Context, call func() error) error {
 	for attempt := 1; ; attempt++ {
 		err := call()
 		if !throttled(err) || attempt == throttledAttempts {

@@ -9,6 +9,7 @@ import (
 	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"kcm/internal/cluster/tunnel/openssh"
@@ -31,6 +32,8 @@ type link struct {
 	address string
 	stop    context.CancelFunc
 	output  tail
+	// heard counts the reads that brought bytes from the server, on any connection.
+	heard atomic.Int64
 	// ended is closed once the program has ended, and err is set by then. cleaned is
 	// closed after that.
 	ended, cleaned chan struct{}
@@ -93,7 +96,13 @@ func (l *link) close() {
 	<-l.cleaned
 }
 
-func (l *link) dial() (net.Conn, error) { return net.DialTimeout("tcp", l.address, probeTimeout) }
+func (l *link) dial() (*linkConn, error) {
+	conn, err := net.DialTimeout("tcp", l.address, probeTimeout)
+	if err != nil {
+		return nil, err
+	}
+	return &linkConn{conn, l}, nil
+}
 
 // firstConnection waits for the forwarder to listen, which it does once it has logged in.
 func (l *link) firstConnection(ctx context.Context) (net.Conn, error) {
@@ -131,12 +140,21 @@ func (l *link) probe(ctx context.Context, conn net.Conn, to string) error {
 	}
 	// A server may also hang up on a name that it does not know, so only the
 	// forwarder's own words count as a failure.
-	time.Sleep(200 * time.Millisecond)
-	output := l.output.String()
-	if words := output[min(said, len(output)):]; strings.Contains(words, "failed") {
+	if words := l.complaint(said); words != "" {
 		return hint.With(fmt.Errorf("it cannot reach %s: %s", to, secret.Message(words)), remedy)
 	}
 	return nil
+}
+
+// complaint returns what the forwarder says of a connection that has just ended, if it
+// could not reach the server. said is the length of its output before that connection.
+func (l *link) complaint(said int) string {
+	time.Sleep(200 * time.Millisecond)
+	output := l.output.String()
+	if words := output[min(said, len(output)):]; strings.Contains(words, "failed") {
+		return words
+	}
+	return ""
 }
 
 // A tail keeps the end of a program's output.

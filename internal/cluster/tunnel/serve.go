@@ -2,6 +2,7 @@ package tunnel
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -162,11 +163,12 @@ func (s *server) open(ctx context.Context, prompts openssh.Prompts) {
 	}()
 }
 
-// dial connects to the server, and opens the link again if it has dropped.
-func (s *server) dial(ctx context.Context) (net.Conn, error) {
+// dial connects to the server, and opens the link again if it has dropped or is
+// the one that was found dead.
+func (s *server) dial(ctx context.Context, dead *link) (*linkConn, error) {
 	s.opening.Lock()
 	defer s.opening.Unlock()
-	if s.link != nil {
+	if s.link != nil && s.link != dead {
 		select {
 		case <-s.link.ended: // another program may have its port by now
 		default:
@@ -216,13 +218,28 @@ func (s *server) carry(ctx context.Context, client net.Conn) {
 		refuse(client, http.StatusForbidden, `this tunnel leads to another server; run "kcm tunnel apply"`)
 		return
 	}
-	upstream, err := s.dial(ctx)
+	upstream, err := s.dial(ctx, nil)
 	if err != nil {
 		refuse(client, http.StatusBadGateway, cannotOpen(s.Call.Route, err).Error())
 		return
 	}
 	defer upstream.Close()
 	if _, err := io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n"); err != nil {
+		return
+	}
+	hello, err := readHello(reader)
+	if err != nil {
+		return
+	}
+	answer, err := upstream.greet(hello)
+	if errors.Is(err, errDead) {
+		if upstream, err = s.dial(ctx, upstream.link); err != nil {
+			return // the client's next attempt is told why
+		}
+		defer upstream.Close()
+		answer, err = upstream.greet(hello)
+	}
+	if err != nil {
 		return
 	}
 	// TLS has no use for half a connection, so the end of either side ends both.
@@ -232,7 +249,7 @@ func (s *server) carry(ctx context.Context, client net.Conn) {
 			_, _ = io.Copy(upstream, client)
 		}
 	}()
-	_, _ = io.Copy(client, upstream)
+	_, _ = io.Copy(client, io.MultiReader(bytes.NewReader(answer), upstream))
 }
 
 // refuse puts the reason in the status line, which is all that Go's clients show.

@@ -17,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go"
 
 	"kcm/internal/aws/awsauth"
 	"kcm/internal/text/hint"
@@ -76,6 +77,10 @@ func (c *Client) call(ctx context.Context, action string, request, answer any) e
 	if err != nil {
 		return err
 	}
+	return awsauth.RepeatThrottled(ctx, func() error { return c.post(ctx, action, body, answer) })
+}
+
+func (c *Client) post(ctx context.Context, action string, body []byte, answer any) error {
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.endpoint, bytes.NewReader(body))
 	if err != nil {
 		return err
@@ -115,8 +120,10 @@ func refusal(action, status string, body []byte) error {
 	}
 	_ = json.Unmarshal(body, &fault) // the status stands in for what cannot be read
 	code := fault.Type[strings.LastIndex(fault.Type, "#")+1:]
-	err := fmt.Errorf("%s failed: %s", action, secret.Message(cmp.Or(code, status)+" "+fault.Message))
+	err := fmt.Errorf("%s failed: %w", action, &smithy.GenericAPIError{Code: secret.Message(cmp.Or(code, status)), Message: secret.Message(fault.Message)})
 	switch code {
+	case "ThrottlingException":
+		return hint.With(err, "wait a minute, and try again")
 	case "TargetNotConnected", "InvalidTarget":
 		return hint.With(err, "check that the instance is in this account and region, and runs the SSM agent")
 	case "AccessDeniedException":

@@ -8,10 +8,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/fnv"
 	"net"
 	"net/url"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -154,7 +156,18 @@ func (c *Client) Forward(ctx, life context.Context, t Target, to string, localPo
 	cmd = exec.CommandContext(life, plugin, first, c.region, "StartSession", "", string(parameters), c.endpoint)
 	cmd.Env, cmd.WaitDelay = env, time.Second
 	process.Isolate(cmd)
-	return cmd, func() { c.terminate(s.ID) }, nil
+	return cmd, func() {
+		removeSocket(s.ID)
+		c.terminate(s.ID)
+	}, nil
+}
+
+// removeSocket removes what a killed plugin leaves, which it names after a hash of the
+// session's ID. A folder of its own would make the path too long for a socket on macOS.
+func removeSocket(id string) {
+	hash := fnv.New32a()
+	_, _ = hash.Write([]byte(id)) // a hash cannot fail
+	_ = os.Remove(filepath.Join(os.TempDir(), fmt.Sprintf("%d_session_manager_plugin_mux.sock", hash.Sum32())))
 }
 
 // terminate is a courtesy: AWS ends an idle session by itself.

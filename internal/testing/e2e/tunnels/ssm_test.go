@@ -36,6 +36,29 @@ func TestThroughSSM(t *testing.T) {
 			u.Errorf("the sessions are %+v", service.Sessions())
 		}
 	})
+	for name, cut := range map[string]func(){"a silent agent": service.Silence, "a session that cannot be resumed": service.Drop} {
+		s.test(t, "no call fails after "+name, func(u user) {
+			u.hasLab("ssm://i-0bb")
+			u.is("admin")
+			before := len(service.Sessions())
+			cut()
+			// Unlike most of kubectl's commands, this one does not try again.
+			u.runs("kubectl get --raw /version", "gitVersion")
+			u.is("admin")
+			if all := service.Sessions(); len(all) != before+1 || !all[before-1].Terminated {
+				u.Errorf("after %d sessions, they are %+v", before, all)
+			}
+		})
+	}
+	s.test(t, "a throttled call is made again", func(u user) {
+		u.hasLab("ssm://tag:Name=bastion")
+		service.Throttle(2)
+		u.runs("kcm tunnel open")
+	})
+	s.test(t, "a stop leaves no socket", func(u user) {
+		u.hasLab("ssm://i-0bb")
+		u.runs(`export TMPDIR=$(mktemp -d /tmp/k.XXXXXX); kcm tunnel open && ls $TMPDIR && kcm tunnel stop && rmdir $TMPDIR`, "mux.sock")
+	})
 	s.test(t, "the hop can name a profile and a region", func(u user) {
 		u.hasLab("ssm://i-0bb?profile=work&region=eu-west-1")
 		u.is("admin")

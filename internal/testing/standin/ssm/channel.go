@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/websocket"
@@ -45,12 +46,16 @@ const frameOpen, frameClose, frameData = 0, 1, 2
 type channel struct {
 	socket     *websocket.Conn
 	parameters map[string][]string
+	silent     atomic.Bool
 
 	mu   sync.Mutex
 	sent uint64
 }
 
 func (c *channel) send(kind string, payloadType uint32, payload []byte) {
+	if c.silent.Load() {
+		return
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	h := header{

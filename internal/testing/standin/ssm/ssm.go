@@ -40,9 +40,10 @@ type Service struct {
 	host      string
 	instances []Instance
 
-	mu       sync.Mutex
-	sessions []Session
-	channels []*channel
+	mu        sync.Mutex
+	sessions  []Session
+	channels  []*channel
+	throttled int
 }
 
 // Start adds the service to env's AWS stand-in.
@@ -71,6 +72,33 @@ func (s *Service) TimeOut() {
 	s.channels = nil
 }
 
+// Silence makes the agent of every session stop answering, with its socket left open.
+func (s *Service) Silence() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, c := range s.channels {
+		c.silent.Store(true)
+	}
+}
+
+// Drop closes the socket of every session. None can be resumed, as when the keys
+// that the plugin was started with have expired.
+func (s *Service) Drop() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, c := range s.channels {
+		_ = c.socket.Close()
+	}
+	s.channels = nil
+}
+
+// Throttle refuses the next calls.
+func (s *Service) Throttle(calls int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.throttled = calls
+}
+
 type request struct {
 	Session
 	SessionID string `json:"SessionId"`
@@ -90,13 +118,18 @@ func (s *Service) serve(w http.ResponseWriter, r *http.Request) {
 	_, credential, _ := strings.Cut(r.Header.Get("Authorization"), "Credential=")
 	scope := strings.Split(credential, "/")
 	answer := object{"__type": "InvalidAction"}
-	if err := json.NewDecoder(r.Body).Decode(&in); err == nil && len(scope) > 3 && scope[3] == "ssm" {
+	if s.throttled > 0 {
+		s.throttled--
+		answer = object{"__type": "ThrottlingException", "Message": "Rate exceeded"}
+	} else if err := json.NewDecoder(r.Body).Decode(&in); err == nil && len(scope) > 3 && scope[3] == "ssm" {
 		in.Key, in.Region = scope[0], scope[2]
 		switch r.Header.Get("X-Amz-Target") {
 		case "AmazonSSM.DescribeInstanceInformation":
 			answer = s.describe(in)
 		case "AmazonSSM.StartSession":
 			answer = s.start(in.Session)
+		case "AmazonSSM.ResumeSession":
+			answer = object{"__type": "ExpiredTokenException"}
 		case "AmazonSSM.TerminateSession":
 			if n, err := strconv.Atoi(in.SessionID); err == nil && n < len(s.sessions) {
 				s.sessions[n].Terminated, answer = true, object{"SessionId": in.SessionID}
