@@ -47,6 +47,8 @@ type consoleToken struct {
 	RefreshToken string `json:"refreshToken"`
 	ClientID     string `json:"clientId"`
 	DPoPKey      string `json:"dpopKey"`
+	// SignInRegion is the only one that can refresh the session. Older files lack it.
+	SignInRegion string `json:"signInRegion,omitempty"`
 }
 
 func (t consoleToken) credentials() aws.Credentials {
@@ -108,6 +110,7 @@ func (t *consoleToken) refresh(ctx context.Context, cfg aws.Config) error {
 	if err != nil {
 		return err
 	}
+	cfg.Region = cmp.Or(t.SignInRegion, cfg.Region)
 	next := cfg.HTTPClient
 	cfg.HTTPClient = smithyhttp.ClientDoFunc(func(req *http.Request) (*http.Response, error) {
 		proof, err := proveKey(key, req)

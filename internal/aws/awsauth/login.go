@@ -84,7 +84,10 @@ func (s *Session) saveLogin(ctx context.Context, client *ssooidc.RegisterClientO
 		return err
 	}
 	defer release()
-	return s.writeToken(t)
+	if err := s.writeToken(t); err != nil {
+		return err
+	}
+	return s.saveRegion(ctx)
 }
 
 // await polls until the person has confirmed the code.

@@ -30,7 +30,9 @@ type Session struct {
 	profile string
 	scopes  []string
 	// file holds the login, if it was found there and not by its name.
-	file   string
+	file string
+	// moved means that the start URL leads to another region than the config file names.
+	moved  bool
 	loader *Loader
 	// config is for the portal's region, and base for the accounts behind it.
 	config aws.Config

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/service/sso"
+
 	"kcm/internal/aws/eksentry"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
@@ -111,7 +113,8 @@ func (s *Session) Configure() (configFile string, err error) {
 }
 
 // issuer returns the start URL that Identity Center knows. That is where a
-// company's own address redirects, or else the address as it is.
+// company's own address redirects, or else the address as it is. If the redirect names
+// another region, the session moves there.
 func (s *Session) issuer(ctx context.Context) (string, error) {
 	address, err := plainStartURL(s.StartURL)
 	if err != nil || isPortal(address) {
@@ -121,17 +124,29 @@ func (s *Session) issuer(ctx context.Context) (string, error) {
 	if next == nil || !isPortal(next) {
 		return s.StartURL, ctx.Err()
 	}
+	if region := regionInHost(next); region != "" && region != s.config.Region {
+		s.config.Region, s.moved = region, true
+		s.portal = sso.NewFromConfig(s.config)
+	}
 	return next.String(), nil
+}
+
+// regionInHost returns the region that a portal's address names, or "".
+func regionInHost(address *url.URL) string {
+	match := regexp.MustCompile(`\.` + regionPattern + `\.`).FindStringSubmatch(address.Hostname())
+	if match == nil || !isPortal(address) {
+		return ""
+	}
+	return match[1]
 }
 
 // findRegion reads the region from a portal's host name, or else from its page. No
 // API tells it, and the wrong region accepts a login that then fails in the browser.
 func (s *Session) findRegion(ctx context.Context, address *url.URL) (string, error) {
-	inHost := regexp.MustCompile(`\.` + regionPattern + `\.`)
 	inPage := regexp.MustCompile(`(?://portal\.sso\.|//log\.sso-portal\.|name="region"\s+content=")` + regionPattern)
 	for range maxRedirects {
-		if match := inHost.FindStringSubmatch(address.Hostname()); match != nil && isPortal(address) {
-			return match[1], nil
+		if region := regionInHost(address); region != "" {
+			return region, nil
 		}
 		next, page, err := s.visit(ctx, address)
 		if err != nil {

@@ -87,3 +87,11 @@ func TestAConsoleLoginIsRefreshedBeforeItEnds(t *testing.T) {
 		t.Errorf("the AWS CLI would find %s", saved)
 	}
 }
+
+func TestAConsoleLoginIsRefreshedWhereItWasMade(t *testing.T) {
+	m := newMachine(t)
+	m.Write(t, ".aws/config", "[profile p]\nregion = us-east-1\nlogin_session = "+consoleSession+"\n")
+	file := m.consoleLogIn(time.Now().Format(time.RFC3339))
+	m.Write(t, file, strings.Replace(m.Read(t, file), `"idToken"`, `"signInRegion":"eu-north-1","idToken"`, 1))
+	m.run("kcm token eks --profile p --cluster-name a --verbose", 0, "CreateOAuth2Token in eu-north-1")
+}

@@ -239,6 +239,22 @@ func TestAStartURLIsAllThatANewColleagueNeeds(t *testing.T) {
 	m.run("kcm login --start-url "+standin.StartURL+" --sso-region us-east-1", 0, "logged in to kcm-stand-in")
 }
 
+func TestALoginFollowsItsStartURLToAnotherRegion(t *testing.T) {
+	m := newMachine(t)
+	m.AWS.Assign(account, "Admin")
+	vanity := m.withPortal(func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, standin.RegionalStartURL, http.StatusFound)
+	})
+	config := strings.ReplaceAll("[profile p]\nsso_session = corp\nsso_region=OLD\nsso_account_id = "+account+"\nsso_role_name = Admin\n"+
+		"[sso-session other]\nsso_region = us-west-2\n\n[sso-session corp] # ours\nsso_region = OLD\nsso_start_url = "+vanity+"\n", "\n", "\r\n")
+	m.Write(t, ".aws/config", strings.ReplaceAll(config, "OLD", "us-west-2"))
+	m.run("kcm login --sso-session corp --verbose", 0, "RegisterClient in eu-west-1", "CreateToken in eu-west-1")
+	if got := m.Read(t, ".aws/config"); got != strings.ReplaceAll(config, "OLD", "eu-west-1") {
+		t.Errorf("the config file is:\n%s", got)
+	}
+	m.run("kcm token eks --cluster-name a --profile p --verbose", 0, "Admin in eu-west-1")
+}
+
 func TestThePortalsPageNamesItsRegion(t *testing.T) {
 	m := newMachine(t)
 	portal := m.withPortal(func(w http.ResponseWriter, r *http.Request) {
