@@ -72,7 +72,7 @@ func TestThroughSSM(t *testing.T) {
 		u.hasLab("ssm://tag:Name=other")
 		u.fails("kubectl get ns", "no instance with the tag Name=other is online in us-east-1")
 		u.hasLab("ssm://i-0bb")
-		u.fails("PATH=/nonexistent "+testenv.Kcm(u)+" tunnel open", "session-manager-plugin is not on PATH")
+		u.fails("rm -f $XDG_STATE_HOME/kcm/path.json; PATH=/nonexistent "+testenv.Kcm(u)+" tunnel open", "session-manager-plugin is not on PATH")
 		u.runs("kubectl config set-cluster lab --server https://127.0.0.1:1 && kcm tunnel apply")
 		u.fails("kubectl get ns", "via ssm://i-0bb: it cannot reach 127.0.0.1:1")
 	})
