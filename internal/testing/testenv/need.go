@@ -44,7 +44,7 @@ var oldest = map[string]struct{ version, args string }{
 	"aws":            {"2.32", "--version"},
 	"bash":           {"3.2", "--version"},
 	"direnv":         {"2.32", "version"},
-	"etcd":           {"3.5", "--version"},
+	"etcd":           {"3.4", "--version"},
 	"fish":           {"3.6", "--version"},
 	"helm":           {"4.0", "version --short"},
 	"jq":             {"1.6", "--version"},
