@@ -174,9 +174,10 @@ func TestInputThatWouldFillTheMemoryIsRefused(t *testing.T) {
 const capped = "ulimit -v 2097152; "
 
 func TestALargeKubeconfigWorksUnderAMemoryCap(t *testing.T) {
-	if runtime.GOOS != "linux" || testing.Short() {
-		t.Skip("this needs Linux's ulimit -v, and writes large files")
+	if runtime.GOOS != "linux" {
+		t.Skip("this needs Linux's ulimit -v")
 	}
+	testenv.Long(t, "writes large files")
 	env := machine(t)
 	// Each entry is as long as a synced one.
 	more := "    extensions:\n    - name: mark\n      extension:\n"
