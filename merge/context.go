@@ -10,6 +10,8 @@ type Context struct {
 	Cluster   string `json:"cluster"`
 	User      string `json:"user"`
 	Server    string `json:"server,omitempty"`
+	// Subcluster is the cluster that the credential chooses where Server fronts several, as Teleport's does.
+	Subcluster string `json:"subcluster,omitempty"`
 	// Auth is the kind of credential, such as "token" or "exec aws".
 	Auth string `json:"auth,omitempty"`
 	// CertExpiry and CAExpiry are known for embedded certificates.

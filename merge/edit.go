@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/text/hint"
@@ -161,16 +162,23 @@ func joinNotes(a, b string) string {
 }
 
 // Put writes every entry of config under its own name, replacing what has that
-// name, as "kubectl config set-cluster" and its kin do. Paths must be absolute.
+// name, as "kubectl config set-cluster" and its kin do. Paths must be absolute. One
+// that the file already has keeps its form there.
 func (p *Plan) Put(config *api.Config) error {
 	if err := p.readable(); err != nil {
 		return err
 	}
 	config = config.DeepCopy()
 	for name, c := range config.Clusters {
+		if old, d := clusters.find(p, name); old != nil {
+			keepSpelling(clientcmd.GetClusterFileReferences(old), clientcmd.GetClusterFileReferences(c), d.Path)
+		}
 		clusters.put(p, name, c)
 	}
 	for name, u := range config.AuthInfos {
+		if old, d := users.find(p, name); old != nil {
+			keepSpelling(clientcmd.GetAuthInfoFileReferences(old), clientcmd.GetAuthInfoFileReferences(u), d.Path)
+		}
 		users.put(p, name, u)
 	}
 	for _, name := range sortedKeys(config.Contexts) {
@@ -182,6 +190,16 @@ func (p *Plan) Put(config *api.Config) error {
 		p.report(Change{Action: action, Context: name})
 	}
 	return nil
+}
+
+// keepSpelling gives each path in now its form in old, if that means the same file.
+func keepSpelling(old, now []*string, kubeconfigPath string) {
+	for i := range min(len(old), len(now)) {
+		absolute := *old[i]
+		if resolve([]*string{&absolute}, kubeconfigPath); absolute == *now[i] {
+			*now[i] = *old[i]
+		}
+	}
 }
 
 // Delete removes the entries that have the names of config's, and no others, as

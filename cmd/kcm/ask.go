@@ -2,12 +2,15 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"runtime"
+	"strconv"
 	"strings"
 
+	"kcm/internal/guard/policy"
 	"kcm/internal/terminal"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
@@ -59,20 +62,42 @@ func consent(ctx context.Context, c *invocation) terminal.Consent {
 		if c.Bool("yes") {
 			return nil
 		}
-		var names []string
-		for _, each := range protected {
-			names = append(names, fmt.Sprintf("%q", each.Name))
-		}
-		fact := "context " + names[0] + " is protected"
-		if len(names) > 1 {
-			fact = "contexts " + text.List(names, 8) + " are protected"
+		fact := "context " + quotedList(namesOf(protected)) + " is protected"
+		if len(protected) > 1 {
+			fact = "contexts " + quotedList(namesOf(protected)) + " are protected"
 		}
 		if !interactive() {
-			return hint.With(fmt.Errorf("%s, and there is no terminal to ask on", fact), "add --yes if you mean it")
+			return hint.With(fmt.Errorf("%s, and there is no terminal to ask on", fact), askAPerson, "agree to this")
 		}
-		if ok, err := ask(ctx, painter(os.Stderr)(red, fact)+". Go on?"); err != nil || ok {
-			return err
-		}
-		return tui.ErrCancelled
+		return mustAgree(ctx, painter(os.Stderr)(red, fact)+". Go on?")
 	}
+}
+
+// askAPerson is the only hint that a program is given. It would follow one that names a flag.
+const askAPerson = "ask a person to %s in a terminal"
+
+// confirm asks the question if a decision holds. deed is what a person would do about it.
+func confirm(c *invocation, d policy.Decision, question, deed string) error {
+	switch {
+	case d.Verdict != policy.Hold:
+		return d.Err()
+	case !interactive():
+		return hint.With(errors.New(d.Reason+", and there is no terminal to ask on"), askAPerson, deed)
+	}
+	return mustAgree(c.Context, painter(os.Stderr)(red, text.Safe(question))+"?")
+}
+
+func mustAgree(ctx context.Context, question string) error {
+	if agreed, err := ask(ctx, question); err != nil || agreed {
+		return err
+	}
+	return tui.ErrCancelled
+}
+
+func quotedList(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = strconv.Quote(name)
+	}
+	return text.List(quoted, 8)
 }

@@ -34,13 +34,14 @@ func change(c *invocation, t *terminal.Terminal, build func(*merge.Plan) error) 
 
 // written brings pinned terminals into line with a change, even after a signal.
 func written(c *invocation, t *terminal.Terminal, result store.Result) {
-	if note := t.CurrentMoved(); note != "" && !c.Bool("dry-run") && !c.Bool("use") {
-		say("%s", note)
+	news := t.News()
+	if c.Bool("dry-run") || c.Bool("use") {
+		news.Moved = ""
 	}
+	sayThis(t, news)
 	if len(result.Writes) > 0 && !c.Bool("dry-run") {
 		warn(followRenames(context.WithoutCancel(c.Context), t, result))
 		warn(t.Changed(context.WithoutCancel(c.Context), result.Changes))
-		t.RememberProtected()
 		sayNews(t)
 	}
 }

@@ -45,5 +45,5 @@ func runCurrent(c *invocation) error {
 	return printJSON(struct {
 		listed
 		Pinned bool `json:"pinned"`
-	}{listed{Context: e.Context, Protected: guard.Protects(e.Context), Access: guard.Access(e.Context)}, t.Pin != nil})
+	}{listed{Context: e.Context, Protected: guard.Protects(e.Context), Access: guard.Level(e.Context)}, t.Pin != nil})
 }

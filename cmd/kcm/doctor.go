@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"kcm/internal/doctor"
+	"kcm/internal/guard/gate"
 	"kcm/internal/source"
 	"kcm/internal/terminal"
 	"kcm/internal/text"
@@ -80,7 +81,10 @@ func runDoctor(c *invocation) error {
 		}
 	}
 	if len(only) == 0 && !c.IsSet("kubeconfig") {
-		report.Findings = append(report.Findings, doctor.PastThePin(c.openForReading())...)
+		if c.Bool("fix") && !all.DryRun {
+			warn(gate.Revive(c.Context, true))
+		}
+		report.Findings = slices.Concat(report.Findings, doctor.PastThePin(c.openForReading()), doctor.PinsAndGate(c.Context))
 	}
 	if c.Bool("online") && report.Config == nil {
 		say("kubectl refuses the kubeconfig, so no context was tried")

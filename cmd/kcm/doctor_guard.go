@@ -1,6 +1,7 @@
 package main
 
 import (
+	"maps"
 	"slices"
 
 	"kcm/internal/doctor"
@@ -24,8 +25,8 @@ func examineGuard(c *invocation, t *terminal.Terminal, report *doctor.Report, on
 	if !c.Bool("online") {
 		return nil
 	}
-	locked, err := t.AllowReads(report.Config, false)
-	for _, name := range locked {
+	locked, err := allowReads(t, report.Config, false)
+	for _, name := range slices.Sorted(maps.Keys(locked)) {
 		if report.Config.Contexts[name] != nil {
 			delete(report.Config.Contexts, name)
 			say("%q is locked, so it was not tried", name)

@@ -102,7 +102,7 @@ func prepareEject(c *invocation, report eject.Report) error {
 // warnOfLostGuard names the contexts that "kcm token" has kept read-only or locked.
 func warnOfLostGuard(t *terminal.Terminal, changes []merge.Change) error {
 	g, err := t.Guard()
-	if err != nil || len(changes) == 0 || !g.Enforces() {
+	if err != nil || len(changes) == 0 || !g.Guards() {
 		return err
 	}
 	view, err := t.View()
@@ -115,7 +115,7 @@ func warnOfLostGuard(t *terminal.Terminal, changes []merge.Change) error {
 		if err != nil {
 			return err
 		}
-		if found && change.Action == merge.Updated && g.Access(entry.Context).NeedsUnlock() {
+		if found && change.Action == merge.Updated && g.Level(entry.Context).Guards() {
 			names = append(names, change.Context)
 		}
 	}

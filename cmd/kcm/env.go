@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -17,12 +18,17 @@ import (
 
 func envCommand() *cli.Command {
 	return &cli.Command{
-		Name: "env", Usage: "print the variables that put a folder or a job on a context", ArgsUsage: "CONTEXT",
+		Name: "env", Usage: "print the variables that put a folder or a job on a context", ArgsUsage: "[CONTEXT]",
 		Description: `It makes a pin and prints the commands that set its variables, for direnv, mise, a
 			Makefile or CI. Your kubeconfig stays as it is. If it fails, it prints commands that
-			leave no context, since "eval" would otherwise go on with the one before.`,
-		UsageText: "eval \"$(kcm env dev -n shop)\"\nkcm env dev --shell fish | source\nkcm env dev -o dotenv",
-		Flags: append(pinFlags(), isolateFlag(), yesFlag(), outputFlag("json", "dotenv"),
+			leave no context, since "eval" would otherwise go on with the one before.
+
+			--stable gives one path that lasts, for Headlamp, Lens, an editor, cron or Terraform's
+			config_path. It holds every context, stays up to date, and is guarded like a terminal.
+			Without a context, it starts on that of your kubeconfig.`,
+		UsageText: "eval \"$(kcm env dev -n shop)\"\nkcm env dev --shell fish | source\nkcm env dev -o dotenv\nkcm env --stable -o path",
+		Flags: append(pinFlags(), isolateFlag(), yesFlag(), outputFlag("json", "dotenv", "path"),
+			&cli.BoolFlag{Name: "stable", Usage: "use the lasting file for programs that no terminal starts"},
 			&cli.StringFlag{Name: "shell", Usage: "`" + shellNames() + "` write commands for this shell; those for bash suit any POSIX shell"}),
 		Action: action(runEnv),
 	}
@@ -33,8 +39,11 @@ func runEnv(c *invocation) error {
 	if err != nil {
 		return usage(err)
 	}
+	if !c.Args().Present() && !c.Bool("stable") {
+		return usage(hint.With(errors.New("CONTEXT is missing"), `name a context, or add --stable`))
+	}
 	variables, err := detach(c)
-	if err != nil && wantsJSON(c) {
+	if err != nil && (wantsJSON(c) || c.String("output") == "path") {
 		return err
 	} else if err != nil {
 		variables = nowhere(c)
@@ -47,16 +56,28 @@ func detach(c *invocation) (pin.Variables, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := c.openForReading()
-	names, err := expandAliases(t, []string{c.Args().First()})
-	if err != nil {
+	t, to := c.openForReading(), []terminal.Destination{{}}
+	if c.Args().Present() {
+		names, err := expandAliases(t, []string{c.Args().First()})
+		if err != nil {
+			return nil, err
+		}
+		if to, err = t.Destinations(t.CallerIn(options), consent(c.Context, c), names...); err != nil {
+			return nil, err
+		}
+	}
+	if !c.Bool("stable") {
+		return t.Detach(to[0], options)
+	}
+	if err := mayManage("the stable file"); err != nil {
 		return nil, err
 	}
-	approved, err := t.Approve(t.UnlessGated(consent(c.Context, c), options.ReadOnly || t.IsReadOnly()), names...)
-	if err != nil {
-		return nil, err
+	stable, variables, err := t.Stable(c.Context, to[0], options)
+	if err == nil && isTerminal(os.Stdout) && !c.IsSet("output") {
+		say("give programs this kubeconfig: %s", stable.Path)
 	}
-	return t.Detach(approved[0], options)
+	sayNews(t)
+	return variables, err
 }
 
 // nowhere returns the variables of a pin with no context.
@@ -71,6 +92,9 @@ func nowhere(c *invocation) pin.Variables {
 func printVariables(c *invocation, dialect *shell.Shell, variables pin.Variables) error {
 	if wantsJSON(c) {
 		return printJSON(variables)
+	}
+	if c.String("output") == "path" {
+		return print(*variables[pin.KubeconfigVariable] + "\n")
 	}
 	var lines strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(variables)) {

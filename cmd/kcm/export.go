@@ -10,9 +10,11 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api/latest"
 
 	"kcm/internal/cluster/kubeapi"
+	"kcm/internal/guard/export"
 	"kcm/internal/guard/gate"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/terminal"
+	"kcm/internal/terminal/pin"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
 	"kcm/merge"
@@ -26,7 +28,7 @@ func exportCommand() *cli.Command {
 
 			--token is for CI: the result holds a short-lived token in place of each credential
 			plugin, so it needs neither kcm nor a cloud login. A protected context asks first. One
-			that is read-only or locked needs an unlock, and its token ends with that.`,
+			that is guarded needs an unlock, and its token ends with that.`,
 		UsageText: "kcm export dev -f dev.yaml\nkcm export '*' --no-secrets > team.yaml\nkcm export dev --token -f ci.yaml",
 		Flags: []cli.Flag{
 			selectorFlag(),
@@ -44,9 +46,6 @@ func runExport(c *invocation) error {
 		return usage(hint.With(errors.New("--token and --no-secrets cannot be used together"), "a token is a secret"))
 	}
 	t := c.openForReading()
-	if t.IsReadOnly() && !c.Bool("no-secrets") {
-		return hint.With(errors.New("this terminal is read-only, so it exports no credential"), "add --no-secrets")
-	}
 	config, err := t.Config()
 	if err != nil {
 		return err
@@ -62,13 +61,30 @@ func runExport(c *invocation) error {
 	if err := gate.CheckAbsent(api.NewConfig(), out); err != nil {
 		return err
 	}
+	if c.Bool("no-secrets") {
+		return writeExport(c, t, out)
+	}
+	g, err := t.Guard()
+	if err != nil {
+		return err
+	}
+	caller, _ := pin.Surroundings()
+	caller.Restrictions = caller.Restrictions.And(t.Caller().Restrictions)
+	unguarded, err := export.Check(g, caller, chosen, out)
+	if err != nil {
+		return err
+	}
 	if !c.Bool("token") {
+		if len(unguarded) > 0 {
+			tell("warning", "this copy of "+text.List(unguarded, 5)+" has its own credential, so nothing guards it",
+				`for a program on this machine, use "kcm env --stable"`)
+		}
 		return writeExport(c, t, out)
 	}
 	mayAsk := func(config *api.Config, name string) (*kubeapi.Client, error) {
 		return dial(config, name, interactive())
 	}
-	ends, err := t.EmbedTokens(c.Context, out, chosen, consent(c.Context, c), mayAsk)
+	ends, err := export.EmbedTokens(c.Context, out, chosen, g, caller, consent(c.Context, c), mayAsk)
 	if err != nil {
 		return err
 	}
@@ -86,7 +102,7 @@ func writeExport(c *invocation, t *terminal.Terminal, out *api.Config) error {
 		return err
 	}
 	if path := c.String("file"); path != "" && path != "-" {
-		if err := t.SaveExport(path, data); err != nil {
+		if err := export.Save(path, data, t.Files); err != nil {
 			return err
 		}
 		say("wrote %s to %s", text.Count(len(out.Contexts), "context"), path)

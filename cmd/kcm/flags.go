@@ -55,6 +55,7 @@ func pinFlags() []cli.Flag {
 		namespaceFlag("use this `NAMESPACE`, without asking the cluster"),
 		&cli.BoolFlag{Name: "read-only", Usage: "refuse every change, from any client"},
 		&cli.BoolFlag{Name: "hide-secrets", Usage: "as --read-only, and also refuse Secrets"},
+		&cli.BoolFlag{Name: "approve", Usage: "show each change, from any client, and wait for a yes"},
 	}
 }
 
@@ -63,8 +64,10 @@ func isolateFlag() cli.Flag {
 }
 
 func pinOptions(c *invocation) (terminal.PinOptions, error) {
-	options := terminal.PinOptions{Namespace: c.String("namespace"), HideSecrets: c.Bool("hide-secrets")}
-	options.ReadOnly = c.Bool("read-only") || options.HideSecrets
+	options := terminal.PinOptions{Namespace: c.String("namespace")}
+	r := &options.Restrictions
+	r.HideSecrets, r.Approve.On, r.Sandbox = c.Bool("hide-secrets"), c.Bool("approve"), c.Bool("for-sandbox")
+	r.ReadOnly.On = c.Bool("read-only") || r.HideSecrets
 	if c.IsSet("isolate") {
 		options.Isolate = new(c.Bool("isolate"))
 	}

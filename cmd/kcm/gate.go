@@ -10,7 +10,7 @@ import (
 	"kcm/internal/guard/gate"
 	"kcm/internal/guard/gate/ready"
 	"kcm/internal/host/credplugin"
-	"kcm/internal/terminal"
+	"kcm/internal/terminal/pin/keeper"
 )
 
 // runGate is what a pin's guarded contexts run: "credential PIN" is their plugin, and
@@ -38,9 +38,9 @@ func printLocalToken(pin string) error {
 	if err != nil {
 		return err
 	}
-	token, err := terminal.LocalToken(context.Background(), pin)
+	token, err := keeper.LocalToken(context.Background(), pin)
 	if err != nil {
 		return err
 	}
-	return token.Credential().Write(os.Stdout, version)
+	return token.Write(os.Stdout, version)
 }

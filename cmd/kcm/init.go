@@ -41,7 +41,7 @@ func runInit(c *invocation) error {
 	linked := slices.DeleteFunc([]string{"kubectx", "kubens"}, func(name string) bool { return !source.LinkedAs(name) })
 	options := shell.InitOptions{Program: source.Self(), Aliases: linked, Pin: c.Bool("pin")}
 	options.Answered = answerFirstPrompt(c, dialect)
-	if err := print(dialect.Init(options)); err != nil || !c.IsSet("auto-sync") || terminal.IsConfined() {
+	if err := print(dialect.Init(options)); err != nil || !c.IsSet("auto-sync") || mayManage("a sync") != nil {
 		return err
 	}
 	if failure := autosync.Start(c.Duration("auto-sync"), c.String("kubeconfig")); failure != "" {

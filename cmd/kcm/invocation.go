@@ -5,7 +5,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"kcm/internal/guard/policy"
 	"kcm/internal/terminal"
+	"kcm/internal/terminal/contextenv"
+	"kcm/internal/terminal/pin"
 	"kcm/internal/terminal/shell"
 	"kcm/internal/text"
 	"kcm/merge"
@@ -31,13 +34,31 @@ const invocationKey = "invocation"
 func action(run func(*invocation) error) cli.ActionFunc {
 	return func(parsed *cli.Context) error {
 		c := parsed.App.Metadata[invocationKey].(*invocation)
-		terminal.UseOwnAWSVariables()
+		contextenv.UseOwnAWSVariables()
 		c.flags, c.Context = parsed, traced(parsed)
-		if err := checkConfinement(c.App.Name, c.String("kubeconfig")); err != nil {
+		if err := checkCommand(c.App.Name, c.String("kubeconfig")); err != nil {
 			return err
 		}
 		return run(c)
 	}
+}
+
+// checkCommand asks whether this process may run a command at all. file is the value of --kubeconfig.
+func checkCommand(name, file string) error {
+	caller, _ := pin.Surroundings()
+	action, matters := policy.Command(name, func() bool {
+		return !caller.Restrictions.Confined || terminal.Open(file, nil).Pin.Caller().Restrictions.Confined
+	})
+	if !matters {
+		return nil
+	}
+	return policy.Decide(policy.Situation{Caller: caller}, action).Err()
+}
+
+// mayManage is checkCommand for a part of a command that reaches past the pin.
+func mayManage(what string) error {
+	caller, _ := pin.Surroundings()
+	return policy.Decide(policy.Situation{Caller: caller}, policy.Action{Kind: policy.Manage, Text: what}).Err()
 }
 
 // openForReading returns the terminal for a command that reports. It writes to no kubeconfig.
@@ -46,7 +67,7 @@ func (c *invocation) openForReading() *terminal.Terminal {
 }
 
 // openForSwitch returns the terminal for a command that goes to a context. It first
-// saves what other tools have changed in this terminal's pin.
+// saves what other tools have changed in pins.
 func (c *invocation) openForSwitch() *terminal.Terminal {
 	t := c.openForReading()
 	warn(t.SavePinEdits(c.Context))
@@ -55,26 +76,27 @@ func (c *invocation) openForSwitch() *terminal.Terminal {
 }
 
 // openForChange returns the terminal for a command that changes entries. Except in
-// a dry run, it first saves what other tools have changed in any pin.
+// a dry run, it first saves what other tools have changed in pins.
 func (c *invocation) openForChange() (*terminal.Terminal, error) {
 	t := c.openForReading()
 	if _, err := t.Settings(); err != nil || c.Bool("dry-run") {
 		return t, err
 	}
 	warn(t.SavePinEdits(c.Context))
-	t.SaveOtherPins(c.Context)
 	sayNews(t)
 	return t, nil
 }
 
 // sayNews tells what has happened to the terminal that no command of kcm asked for.
-func sayNews(t *terminal.Terminal) {
-	sayCarried(t, t.Carried())
-	if moved := t.CurrentMoved(); moved != "" {
-		say("%s", moved)
+func sayNews(t *terminal.Terminal) { sayThis(t, t.News()) }
+
+func sayThis(t *terminal.Terminal, news terminal.News) {
+	sayCarried(t, news.Carried)
+	if news.Moved != "" {
+		say("%s", news.Moved)
 	}
-	warn(t.Loss)
-	for _, line := range t.News() {
+	warn(news.Loss)
+	for _, line := range news.Warnings {
 		tell("warning", line, "")
 	}
 }

@@ -36,7 +36,7 @@ func runLock(c *invocation) error {
 	var ended []string
 	elsewhere := 0
 	for _, u := range unlocks {
-		if !c.Bool("all") && u.Holder != unlock.Everyone && !slices.Contains(t.Pin.Holders(), u.Holder) {
+		if !c.Bool("all") && !u.Reaches(t.Pin.Caller().Terminals) {
 			elsewhere++
 			continue
 		}

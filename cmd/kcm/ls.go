@@ -8,8 +8,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"kcm/internal/doctor"
+	"kcm/internal/guard/policy"
 	"kcm/internal/index/selector"
-	"kcm/internal/settings"
 	"kcm/internal/terminal"
 	"kcm/internal/text"
 	"kcm/merge"
@@ -39,7 +39,7 @@ func lsCommand() *cli.Command {
 type listed struct {
 	merge.Context
 	Protected bool               `json:"protected"`
-	Access    settings.Access    `json:"access,omitempty"`
+	Access    policy.Level       `json:"access,omitempty"`
 	Stale     bool               `json:"stale,omitempty"`
 	Aliases   []string           `json:"aliases,omitempty"`
 	Online    *doctor.Connection `json:"online,omitempty"`
@@ -104,7 +104,7 @@ func listContexts(t *terminal.Terminal, chosen selection) ([]listed, error) {
 	all := make([]listed, len(contexts))
 	for i, c := range contexts {
 		all[i] = listed{Context: c, Stale: selector.Stale(&c), Aliases: aliases[c.Name]}
-		all[i].Access = guard.Access(c)
+		all[i].Access = guard.Level(c)
 		all[i].Protected = all[i].Access != ""
 	}
 	return all, nil

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"kcm/internal/doctor"
+	"kcm/internal/guard/policy"
 	"kcm/internal/index/selector"
-	"kcm/internal/settings"
 	"kcm/internal/text"
 	"kcm/internal/text/columns"
 )
@@ -208,8 +208,8 @@ func inOrderOfDropping(table []*lsColumn) []*lsColumn {
 func protectionLabel(l *listed) string { return labelIf(l.Protected, levelLabel(l.Access)) }
 
 // levelLabel names the level of a protected context, where that does more than ask.
-func levelLabel(level settings.Access) string {
-	if level.NeedsUnlock() {
+func levelLabel(level policy.Level) string {
+	if level.Guards() {
 		return string(level)
 	}
 	return "protected"

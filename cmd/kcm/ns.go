@@ -127,7 +127,7 @@ func checkNamespace(c *invocation, t *terminal.Terminal, current merge.Context, 
 
 // connect returns a client for a context. With ask, its credential plugin may prompt.
 func connect(t *terminal.Terminal, name string, ask bool) (*kubeapi.Client, error) {
-	config, err := t.ConfigForReads(name)
+	config, err := configForReads(t, false, name)
 	if err != nil {
 		return nil, err
 	}

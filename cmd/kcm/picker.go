@@ -41,7 +41,7 @@ func newPicker(t *terminal.Terminal) (tui.Picker, error) {
 	}
 	return tui.Picker{
 		Protected: guard.Protects,
-		Level:     func(c merge.Context) string { return levelLabel(guard.Access(c)) },
+		Level:     func(c merge.Context) string { return levelLabel(guard.Level(c)) },
 		Namespaces: func(c merge.Context) ([]string, func(context.Context) ([]string, error)) {
 			return namespaces.Cached(c), func(ctx context.Context) ([]string, error) {
 				client, err := connect(t, c.Name, false)
@@ -61,7 +61,7 @@ func addNames(c *invocation, t *terminal.Terminal, picker *tui.Picker) error {
 		return err
 	}
 	picker.Aliases, picker.Favourites = all.Aliases.ByContext(), all.Favourites
-	if terminal.IsConfined() {
+	if mayManage("a favourite") != nil {
 		return nil
 	}
 	picker.SetFavourite = func(name string, favourite bool) error {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/urfave/cli/v2"
@@ -14,9 +16,13 @@ import (
 
 	"kcm/internal/cluster/kubeapi"
 	"kcm/internal/cluster/podenv"
+	"kcm/internal/doctor"
+	"kcm/internal/guard/policy"
 	"kcm/internal/terminal"
+	"kcm/internal/terminal/command"
 	"kcm/internal/terminal/fanout"
 	"kcm/internal/text/hint"
+	"kcm/merge"
 )
 
 // privateFlags are those of "exec" and "shell".
@@ -24,7 +30,11 @@ func privateFlags() []cli.Flag {
 	return append(pinFlags(),
 		listFlag("env-from", "set variables from a ConfigMap or Secret, as `KIND/NAME`"),
 		listFlag("env", "set a variable, as `KEY=VALUE`"),
-		&cli.BoolFlag{Name: "unlock", Usage: "unlock a read-only or locked cluster for this command alone"},
+		listFlag("with", "also give it the contexts that match this `PATTERN`"),
+		listFlag("allow", "leave `[CONTEXT/]NAMESPACE` out of --read-only or --approve"),
+		&cli.BoolFlag{Name: "for-sandbox", Usage: "give it a kubeconfig that needs no kcm, no home and no credential"},
+		&cli.BoolFlag{Name: "unlock", Usage: "unlock a guarded cluster for this command alone"},
+		reasonFlag(),
 		yesFlag())
 }
 
@@ -38,7 +48,7 @@ type privateRun struct {
 }
 
 // prepare does all that can fail or ask, before any program starts.
-func prepare(c *invocation, t *terminal.Terminal, names, command []string) ([]privateRun, error) {
+func prepare(c *invocation, t *terminal.Terminal, names, program []string) ([]privateRun, error) {
 	spec, err := podenv.Parse(c.StringSlice("env-from"), c.StringSlice("env"))
 	if err != nil {
 		return nil, usage(err)
@@ -47,23 +57,31 @@ func prepare(c *invocation, t *terminal.Terminal, names, command []string) ([]pr
 	if err != nil {
 		return nil, err
 	}
-	if err := exec.Command(command[0]).Err; err != nil {
+	if err := addFurtherContexts(c, t, names, &options); err != nil {
+		return nil, err
+	}
+	if err := exec.Command(program[0]).Err; err != nil {
 		return nil, exitError{127, hint.With(err, "check the command's name and your PATH")}
 	}
 	ctx, stop := interruptible(c.Context)
 	defer stop()
-	if err := checkPrivateAccess(c, t, options, spec); err != nil {
-		return nil, err
+	caller := t.CallerIn(options)
+	if slices.ContainsFunc(spec.Sources, func(s podenv.Source) bool { return s.Kind == podenv.Secret }) {
+		reading := policy.Action{Kind: policy.Read, Secrets: true}
+		if policy.Decide(policy.Situation{Caller: caller}, reading).Verdict != policy.Allow {
+			return nil, hint.With(errors.New("--env-from cannot read a Secret under --hide-secrets"), "leave one of them out")
+		}
 	}
-	asking := consent(ctx, c)
-	if !c.Bool("unlock") {
-		asking = t.UnlessGated(asking, options.ReadOnly || t.IsReadOnly())
-	}
-	approved, err := t.Approve(asking, names...)
+	approved, err := t.Destinations(caller, consent(ctx, c), slices.Concat(names, options.With)...)
 	if err != nil {
 		return nil, err
 	}
-	if options.ReadOnly && !terminal.IsConfined() {
+	if approved = approved[:len(names)]; c.Bool("unlock") {
+		if err := confirmCommandUnlock(c, t, approved); err != nil {
+			return nil, err
+		}
+	}
+	if options.Restrictions.Any() && !caller.Restrictions.Confined && !options.Restrictions.Sandbox {
 		warnOfStartupFiles()
 	}
 	runs := make([]privateRun, len(approved))
@@ -71,14 +89,83 @@ func prepare(c *invocation, t *terminal.Terminal, names, command []string) ([]pr
 		if err := to.CheckComplete(); err != nil {
 			return nil, err
 		}
-		runs[i] = privateRun{to: to, options: options, cmd: exec.Command(command[0], command[1:]...)}
+		runs[i] = privateRun{to: to, options: options, cmd: exec.Command(program[0], program[1:]...)}
 	}
 	return runs, readEnvironments(ctx, t, spec, runs, c.Bool("unlock"))
 }
 
+// addFurtherContexts reads --with and --allow. names are the contexts that the command is for.
+func addFurtherContexts(c *invocation, t *terminal.Terminal, names []string, o *terminal.PinOptions) error {
+	if patterns := c.StringSlice("with"); len(patterns) > 0 {
+		further, err := selection{patterns: patterns}.contexts(t)
+		if err != nil {
+			return err
+		}
+		o.With = namesOf(further)
+	}
+	// With both flags, --allow lifts the stricter one, and changes there wait for a yes.
+	limit := &o.Restrictions.ReadOnly
+	if !limit.On {
+		limit = &o.Restrictions.Approve
+	}
+	for _, value := range c.StringSlice("allow") {
+		slash := strings.LastIndexByte(value, '/')
+		at := policy.Place{Namespace: value[slash+1:]}
+		switch err := merge.CheckNamespace(at.Namespace); {
+		case !limit.On:
+			return usage(hint.With(errors.New("--allow makes an exception, and nothing is restricted"), "add --read-only or --approve"))
+		case at.Namespace == "":
+			return usage(hint.With(fmt.Errorf("--allow %q names no namespace", value), "write NAMESPACE or CONTEXT/NAMESPACE"))
+		case err != nil:
+			return usage(err)
+		case slash >= 0:
+			if at.Context, err = expandAlias(t, value[:slash]); err != nil {
+				return err
+			} else if !slices.Contains(names, at.Context) && !slices.Contains(o.With, at.Context) {
+				return usage(hint.With(fmt.Errorf("--allow names context %q, which the command does not have", at.Context), "add it with --with"))
+			}
+		}
+		limit.Except = append(limit.Except, at)
+	}
+	return nil
+}
+
+// confirmCommandUnlock asks once for all the clusters that --unlock would open.
+func confirmCommandUnlock(c *invocation, t *terminal.Terminal, to []terminal.Destination) error {
+	g, err := t.Guard()
+	if err != nil {
+		return err
+	}
+	var (
+		names []string
+		held  policy.Decision
+	)
+	for _, each := range to {
+		s := g.Situation(t.Caller(), each.Context())
+		s.Agreed = c.Bool("yes")
+		if d := policy.Decide(s, policy.Action{Kind: policy.Open, Text: "--unlock"}); d.Verdict == policy.Refuse {
+			return d.Err()
+		} else if d.Verdict == policy.Hold && s.Level.Guards() {
+			names, held = append(names, s.Context), d
+		}
+	}
+	return confirm(c, held, "unlock "+quotedList(names)+" for this command", "run this")
+}
+
+// warnOfStartupFiles names the lines that would take a nested shell out of a restricted pin.
+func warnOfStartupFiles() {
+	for _, f := range doctor.StartupFiles() {
+		tell("warning", fmt.Sprintf("the restriction does not hold in a shell that reads %s:%d", short(f.File), f.Line), f.Remedy)
+	}
+}
+
 // readEnvironments gives each command the variables of --env-from and --env.
 func readEnvironments(ctx context.Context, t *terminal.Terminal, spec podenv.Spec, runs []privateRun, unlocked bool) error {
-	config := sync.OnceValues(func() (*api.Config, error) { return configForReads(t, runs, unlocked) })
+	var names []string
+	for _, r := range runs {
+		names = append(names, r.to.Context().Name)
+	}
+	config := sync.OnceValues(func() (*api.Config, error) { return configForReads(t, unlocked, names...) })
 	read := func(r privateRun) error {
 		name, namespace := r.to.Context().Name, r.options.Namespace
 		var client *kubeapi.Client
@@ -134,46 +221,29 @@ func (r privateRun) alone(c *invocation, t *terminal.Terminal) error {
 
 // pin gives the command its private pin, and keeps that up to date until finish is called.
 func (r privateRun) pin(c *invocation, t *terminal.Terminal) (finish func(), err error) {
-	private, err := t.NewPrivate(r.to, r.options)
+	running, err := command.Start(c.Context, t, r.to, r.options, func(line string) {
+		if isTerminal(os.Stderr) {
+			fmt.Fprint(os.Stderr, "\r\n") // a shell may be showing its prompt
+		}
+		tell("warning", line, "")
+	})
 	if err != nil {
 		return nil, err
 	}
-	lock := func() error { return nil }
-	running, stop := context.WithCancel(c.Context)
-	var following sync.WaitGroup
-	following.Go(func() {
-		private.Follow(running, func(line string) {
-			if isTerminal(os.Stderr) {
-				fmt.Fprint(os.Stderr, "\r\n") // a shell may be showing its prompt
-			}
-			tell("warning", line, "")
-		})
-	})
 	finish = func() {
-		stop()
-		following.Wait()
-		warn(lock())
-		carried, news, err := private.Close(context.WithoutCancel(c.Context))
+		carried, notes, err := running.Close(context.WithoutCancel(c.Context))
 		warn(err)
-		sayCarried(t, carried)
-		for _, line := range news {
-			tell("warning", line, "")
-		}
+		sayThis(t, terminal.News{Carried: carried, Warnings: notes})
 	}
 	if c.Bool("unlock") {
-		granted, err := private.Unlock(r.to)
-		lock = granted.End
-		if err != nil {
-			finish()
-			return nil, err
-		}
+		err = running.Unlock(r.to.Context(), c.String("reason"))
 	}
-	r.cmd.Env = private.Environ(r.cmd.Env)
-	if r.starting != nil {
-		if err := r.starting(private.Pin.Path); err != nil {
-			finish()
-			return nil, err
-		}
+	if r.cmd.Env = running.Environ(r.cmd.Env); err == nil && r.starting != nil {
+		err = r.starting(running.Kubeconfig())
+	}
+	if err != nil {
+		finish()
+		return nil, err
 	}
 	return finish, nil
 }

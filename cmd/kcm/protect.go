@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"kcm/internal/guard"
+	"kcm/internal/guard/policy"
 	"kcm/internal/settings"
 	"kcm/internal/terminal"
 	"kcm/internal/text"
@@ -21,26 +23,32 @@ func protectCommand() *cli.Command {
 	return &cli.Command{
 		Name: "protect", Usage: "add a rule that guards clusters, or list the rules", ArgsUsage: "[PATTERN...]",
 		Description: `A rule protects the cluster of each context that it matches, under any name, now and
-			after later syncs. At the level "ask" a switch asks first. At "read-only" a change needs
-			"kcm unlock", and at "locked" everything does.
+			after later syncs. At the level "ask" a switch asks first. At "approve" each change is shown
+			and waits for a yes. At "read-only" a change needs "kcm unlock", and at "locked" everything does.
 
 			It shows what the rule covers, and which entries can get round it outside a pin.
 			With no pattern or condition, it lists the rules.`,
 		UsageText: "kcm protect '*prod*' --access read-only\nkcm protect --tag environment=production --access locked\n" +
 			"kcm protect -l 'env=prod,region=eu-*'\nkcm protect '*prod*' --remove\nkcm protect",
-		Flags: []cli.Flag{
-			listFlag("tag", "match clusters with this tag, as `KEY=VALUE`"),
-			listFlag("account", "match an account's name or number with this `GLOB`"),
-			listFlag("role", "match a role's name with this `GLOB`"),
+		Flags: append(matchFlags(),
 			selectorFlag(),
-			&cli.StringFlag{Name: "access", Usage: "`ask|read-only|locked` the level; by default that of protected.access"},
+			&cli.StringFlag{Name: "access", Usage: "`ask|approve|read-only|locked` the level; by default that of protected.access"},
 			&cli.BoolFlag{Name: "remove", Usage: "take the rule away"},
-			&cli.StringFlag{Name: "forget", Usage: "stop protecting the cluster of this `CONTEXT` for the names and tags that it once had"},
+			&cli.StringFlag{Name: "forget", Usage: "forget the names and tags that this `CONTEXT` once had, or the rules of a settings file"},
 			&cli.BoolFlag{Name: "dry-run", Usage: "show what the rule would cover, and write nothing"},
 			outputFlag("json"),
-		},
+		),
 		Action: action(runProtect),
 	}
+}
+
+// matchFlags has a flag for each key of a rule but the first, whose globs are the arguments.
+func matchFlags() []cli.Flag {
+	flags := []cli.Flag{listFlag("tag", "match clusters with this tag, as `KEY=VALUE`")}
+	for _, key := range settings.MatchKeys[1:] {
+		flags = append(flags, listFlag(key.Noun, "match "+key.About+" with this `GLOB`"))
+	}
+	return flags
 }
 
 // A protection is the result of "kcm protect", as -o json prints it.
@@ -52,14 +60,14 @@ type protection struct {
 }
 
 type protectionRule struct {
-	Match    string          `json:"match"`
-	Access   settings.Access `json:"access"`
-	Contexts []string        `json:"contexts"`
+	Match    string       `json:"match"`
+	Access   policy.Level `json:"access"`
+	Contexts []string     `json:"contexts"`
 }
 
 type protectedContext struct {
-	Name   string          `json:"name"`
-	Access settings.Access `json:"access"`
+	Name   string       `json:"name"`
+	Access policy.Level `json:"access"`
 	// Because is the first rule that covers it, and says so if that is by another name.
 	Because string `json:"because"`
 }
@@ -90,10 +98,15 @@ func runProtect(c *invocation) error {
 	case c.Bool("dry-run"):
 		all.Protected.Rules = append(all.Protected.Rules, rule)
 		return showProtection(c, t, conditions)
-	case c.Bool("remove"):
-		err = settings.RemoveRule(c.Context, rule)
-		conditions = nil
-	default:
+	}
+	if c.Bool("remove") || all.Protected.Lowers(rule) {
+		if err := confirmWeakening(c, t, "weakening a rule"); err != nil {
+			return err
+		}
+	}
+	if c.Bool("remove") {
+		err, conditions = settings.RemoveRule(c.Context, rule), nil
+	} else {
 		err = settings.SaveRule(c.Context, rule)
 	}
 	if err != nil {
@@ -104,15 +117,20 @@ func runProtect(c *invocation) error {
 	return applyRules(c, conditions)
 }
 
+func confirmWeakening(c *invocation, t *terminal.Terminal, what string) error {
+	s := policy.Situation{Caller: t.Caller(), RequirePerson: settings.RequiresPerson()}
+	return confirm(c, policy.Decide(s, policy.Action{Kind: policy.Weaken, Text: what}), "go on with "+what, "run this")
+}
+
 // applyRules brings every pin under the rules as they are saved now, and shows them.
 func applyRules(c *invocation, only []settings.Condition) error {
 	t := c.openForSwitch()
-	warn(t.PurgePins(c.Context))
+	warn(t.ApplyRules(c.Context))
 	return showProtection(c, t, only)
 }
 
 func ruleOf(c *invocation, t *terminal.Terminal) (settings.Rule, error) {
-	rule := settings.Rule{Access: settings.Access(c.String("access"))}
+	rule := settings.Rule{Access: policy.Level(c.String("access"))}
 	if err := rule.Access.Check(); c.IsSet("access") && err != nil {
 		return rule, usage(err)
 	}
@@ -130,11 +148,10 @@ func ruleOf(c *invocation, t *terminal.Terminal) (settings.Rule, error) {
 		}
 		rule.Names = append(rule.Names, settings.Glob(name))
 	}
-	for _, glob := range c.StringSlice("account") {
-		rule.Accounts = append(rule.Accounts, settings.Glob(glob))
-	}
-	for _, glob := range c.StringSlice("role") {
-		rule.Roles = append(rule.Roles, settings.Glob(glob))
+	for _, key := range settings.MatchKeys[1:] {
+		for _, glob := range c.StringSlice(key.Noun) {
+			*key.Globs(&rule.Match) = append(*key.Globs(&rule.Match), settings.Glob(glob))
+		}
 	}
 	for _, tag := range c.StringSlice("tag") {
 		key, value, _ := strings.Cut(tag, "=")
@@ -148,6 +165,10 @@ func ruleOf(c *invocation, t *terminal.Terminal) (settings.Rule, error) {
 		rule.Tags[key] = settings.Glob(value)
 	}
 	rule.Selector = settings.Selector(strings.Join(c.StringSlice("selector"), ","))
+	if chosen, err := rule.Selector.Parse(); err == nil && chosen.Uses("namespace") && !c.Bool("remove") {
+		return rule, usage(hint.With(errors.New("a rule protects whole clusters, and a context's namespace is only its default"),
+			`protect the cluster, and open a namespace with "kcm unlock -n"`))
+	}
 	return rule, nil
 }
 
@@ -155,12 +176,21 @@ func forgetCluster(c *invocation, t *terminal.Terminal) error {
 	if c.Args().Present() || c.Bool("dry-run") || c.Bool("remove") {
 		return usage(errors.New("--forget takes a context, and nothing else"))
 	}
+	name := c.String("forget")
+	if err := confirmWeakening(c, t, "forgetting "+strconv.Quote(name)); err != nil {
+		return err
+	}
+	if wasFile, err := settings.ForgetFile(name); err != nil {
+		return err
+	} else if wasFile {
+		say("the rules of %s now hold only where KCM_CONFIG names it", short(name))
+		return applyRules(c, nil)
+	}
 	g, err := t.Guard()
 	if err != nil {
 		return err
 	}
-	name := c.String("forget")
-	removed := slices.DeleteFunc(slices.Clone(g.Remembered()), func(each merge.Context) bool { return each.Name != name })
+	removed := slices.DeleteFunc(slices.Clone(g.Former()), func(each merge.Context) bool { return each.Name != name })
 	chosen, err := selectContexts(c, t, []string{name})
 	if err != nil && len(removed) == 0 {
 		return err
@@ -192,11 +222,11 @@ func showProtection(c *invocation, t *terminal.Terminal, only []settings.Conditi
 		if only != nil && !slices.ContainsFunc(only, isIt) {
 			continue
 		}
-		result.Rules = append(result.Rules, protectionRule{coverage.Text, coverage.Access, namesOf(coverage.Contexts)})
+		result.Rules = append(result.Rules, protectionRule{coverage.Text, coverage.Level, namesOf(coverage.Contexts)})
 		for _, each := range coverage.Contexts {
 			if !seen[each.Name] {
 				covered, seen[each.Name] = append(covered, each), true
-				result.Contexts = append(result.Contexts, protectedContext{each.Name, g.Access(each), g.Because(coverage, each)})
+				result.Contexts = append(result.Contexts, protectedContext{each.Name, g.Level(each), g.Because(coverage, each)})
 			}
 		}
 	}
@@ -229,8 +259,8 @@ func (p protection) print() error {
 	for _, group := range guard.GroupBypasses(p.Bypasses) {
 		tell("warning", group.String(), group.Remedy)
 	}
-	if slices.ContainsFunc(p.Contexts, func(each protectedContext) bool { return each.Access == settings.Ask }) {
-		say(`at the level "ask", only a switch asks; --access read-only also stops changes`)
+	if slices.ContainsFunc(p.Contexts, func(each protectedContext) bool { return each.Access == policy.Ask }) {
+		say(`at the level "ask", only a switch asks; --access approve also holds changes`)
 	}
 	if p.DryRun {
 		say("dry run, nothing written")

@@ -78,7 +78,7 @@ func (s selection) contexts(t *terminal.Terminal) ([]merge.Context, error) {
 	}
 	chosen, err := s.byPattern(all)
 	if err != nil || s.selector.Empty() {
-		return chosen, err
+		return chosen, t.ExplainHidden(err)
 	}
 	if err := s.selector.CheckNegatedKeys(all); err != nil {
 		return nil, err

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
 	"kcm/internal/host/disk"
+	"kcm/internal/terminal/contextenv"
 	"kcm/internal/terminal/shell"
 	"kcm/internal/text/hint"
 )
@@ -16,7 +18,7 @@ func shellCommand() *cli.Command {
 	return &cli.Command{
 		Name: "shell", Usage: "start a shell that sees only one context", ArgsUsage: "CONTEXT",
 		Description: `It is "kcm exec" with your $SHELL as the command.`,
-		UsageText:   "kcm shell dev\nkcm shell prod -n shop",
+		UsageText:   "kcm shell dev\nkcm shell prod -n shop\nkcm shell dev --with prod --read-only --allow dev/sandbox",
 		Flags:       privateFlags(),
 		Action:      action(runShell),
 	}
@@ -48,11 +50,13 @@ func runShell(c *invocation) error {
 	run, entered := runs[0], runs[0].to.Context()
 	entered.Namespace = cmp.Or(run.options.Namespace, entered.Namespace)
 	run.starting = func(pin string) error {
-		warn(t.RunOnSwitch(c.Context, entered, run.cmd.Env, os.Stderr))
+		if all, err := t.Settings(); err == nil {
+			warn(contextenv.RunOnSwitch(c.Context, all, entered, run.cmd.Env, os.Stderr))
+		}
 		return shell.Enter(run.cmd, pin, scratch)
 	}
 	if interactive() {
-		say(`this shell sees only %q; "exit" leaves it`, entered.Name)
+		say(`this shell sees only %s; "exit" leaves it`, quotedList(slices.Compact(append([]string{entered.Name}, run.options.With...))))
 	}
 	return run.alone(c, t)
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -12,11 +11,13 @@ import (
 
 	"kcm/internal/aws/awsauth"
 	"kcm/internal/cluster/tunnel"
+	"kcm/internal/guard/policy"
 	"kcm/internal/guard/unlock"
 	"kcm/internal/host/process"
 	"kcm/internal/index/selector"
-	"kcm/internal/settings"
+	"kcm/internal/source"
 	"kcm/internal/terminal"
+	"kcm/internal/terminal/access"
 	"kcm/merge"
 )
 
@@ -48,12 +49,14 @@ type status struct {
 type accessStatus struct {
 	Pinned bool `json:"pinned"`
 	// Level is what the rules say about the cluster, and Access what holds now:
-	// "full", "read-only" or "locked".
-	Level         settings.Access `json:"level,omitempty"`
-	Access        settings.Access `json:"access"`
-	HideSecrets   bool            `json:"hideSecrets,omitempty"`
-	UnlockedUntil time.Time       `json:"unlockedUntil,omitzero"`
-	TimeLimit     time.Time       `json:"timeLimit,omitzero"`
+	// "full", "approve", "read-only" or "locked".
+	Level         policy.Level `json:"level,omitempty"`
+	Access        policy.Level `json:"access"`
+	HideSecrets   bool         `json:"hideSecrets,omitempty"`
+	UnlockedUntil time.Time    `json:"unlockedUntil,omitzero"`
+	TimeLimit     time.Time    `json:"timeLimit,omitzero"`
+	// Label is what the prompt shows.
+	label string
 }
 
 type loginStatus struct {
@@ -74,17 +77,19 @@ type terminalStatus struct {
 }
 
 type unlockStatus struct {
-	Context string    `json:"context"`
-	Until   time.Time `json:"until"`
+	Context string `json:"context"`
+	policy.Unlock
 	// Scope is "this terminal", "another terminal" or "global".
 	Scope string `json:"scope"`
 }
 
-const fullAccess settings.Access = "full"
+const fullAccess policy.Level = "full"
 
-func accessOf(s terminal.Standing, c merge.Context, config *api.Config) accessStatus {
-	access := cmp.Or(s.Enforced(config.AuthInfos[c.User]), fullAccess)
-	return accessStatus{s.Pinned, s.Level, access, s.HideSecrets, s.Unlocked, s.Limit}
+func accessOf(s policy.Situation, c merge.Context, config *api.Config) accessStatus {
+	return accessStatus{
+		Pinned: s.Via != policy.RealFile, Level: s.Level, Access: cmp.Or(s.Access(source.AsksKcm(config.AuthInfos[c.User])), fullAccess),
+		HideSecrets: s.Restrictions.HideSecrets, UnlockedUntil: terminal.UnlockedUntil(s), TimeLimit: s.Restrictions.Until, label: terminal.Label(s),
+	}
 }
 
 func runStatus(c *invocation) error {
@@ -111,44 +116,49 @@ func (s *status) addCurrent(c *invocation, t *terminal.Terminal, config *api.Con
 	if err != nil {
 		return err
 	}
-	standing, err := t.Standing(current.Context)
+	g, err := t.Guard()
 	if err != nil {
 		return err
 	}
 	s.Context, s.Namespace, s.Server = current.Name, cmp.Or(current.Namespace, "default"), current.Server
-	s.accessStatus = accessOf(standing, current.Context, config)
+	s.accessStatus = accessOf(g.Situation(t.Caller(), current.Context), current.Context, config)
 	s.Identity = cmp.Or(current.Identity, current.User)
 	if account := selector.Account(&current.Context); account != "" {
 		s.Identity = cmp.Or(current.Identity, "the ambient credentials") + " in " + account
 	} else if current.Auth != "" {
 		s.Identity += " (" + current.Auth + ")"
 	}
-	if login, ok := awsauth.LoginOf(c.Context, config.AuthInfos[current.User]); ok {
-		s.Login = &loginStatus{login.Name, login.Expires, login.Renewable, login.Command}
-	} else if !current.CertExpiry.IsZero() {
-		s.Login = &loginStatus{Name: "certificate", Expires: current.CertExpiry}
+	s.Login = loginOf(c, current.Context, config)
+	return nil
+}
+
+// loginOf returns what is known of the end of a context's login, or nil.
+func loginOf(c *invocation, of merge.Context, config *api.Config) *loginStatus {
+	if login, ok := awsauth.LoginOf(c.Context, config.AuthInfos[of.User]); ok {
+		return &loginStatus{login.Name, login.Expires, login.Renewable, login.Command}
+	} else if !of.CertExpiry.IsZero() {
+		return &loginStatus{Name: "certificate", Expires: of.CertExpiry}
 	}
 	return nil
 }
 
 func (s *status) addOthers(t *terminal.Terminal, config *api.Config) error {
-	occupants, err := t.OnProtected()
+	sessions, err := access.OnProtected(t)
 	if err != nil {
 		return err
 	}
-	for _, o := range occupants {
-		access := accessOf(o.Standing, o.Context, config)
-		s.Terminals = append(s.Terminals, terminalStatus{o.Process, ttyOf(o.Process), o.Context.Name, o.Private, o.Here, access})
+	for _, o := range sessions {
+		s.Terminals = append(s.Terminals, terminalStatus{o.Process, ttyOf(o.Process), o.Context.Name, o.Command, o.Here, accessOf(o.Situation, o.Context, config)})
 	}
 	unlocks, err := unlock.All()
 	for _, u := range unlocks {
 		scope := "another terminal"
-		if u.Holder == unlock.Everyone {
+		if u.Terminal == unlock.Everyone {
 			scope = "global"
-		} else if slices.Contains(t.Pin.Holders(), u.Holder) {
+		} else if u.Reaches(t.Pin.Caller().Terminals) {
 			scope = "this terminal"
 		}
-		s.Unlocks = append(s.Unlocks, unlockStatus{u.Context, u.Until, scope})
+		s.Unlocks = append(s.Unlocks, unlockStatus{u.Context, u.Unlock, scope})
 	}
 	s.Terminals, s.Unlocks = orEmpty(s.Terminals), orEmpty(s.Unlocks)
 	return err

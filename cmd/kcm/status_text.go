@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"kcm/internal/guard/policy"
 	"kcm/internal/terminal"
 	"kcm/internal/text"
 )
@@ -24,7 +25,7 @@ func (s status) print() error {
 		terminals = append(terminals, row{each.colour(), []string{name, each.Context, each.describe()}})
 	}
 	for _, each := range s.Unlocks {
-		unlocks = append(unlocks, row{plain, []string{each.Context, each.Scope, describeEnd(each.Until)}})
+		unlocks = append(unlocks, row{plain, []string{each.Context, each.Namespace, each.Scope, describeEnd(each.Until), each.Reason}})
 	}
 	for _, each := range s.Tunnels {
 		tunnels = append(tunnels, row{plain, []string{each.Via, each.To, string(each.State)}})
@@ -34,7 +35,7 @@ func (s status) print() error {
 		rows   []row
 	}{
 		{[]string{"TERMINAL", "PROTECTED CONTEXT", "ACCESS"}, terminals},
-		{[]string{"UNLOCKED", "FOR", "ENDS"}, unlocks},
+		{[]string{"UNLOCKED", "ONLY IN", "FOR", "ENDS", "REASON"}, unlocks},
 		{[]string{"TUNNEL", "TO", "STATE"}, tunnels},
 	} {
 		if len(table.rows) == 0 {
@@ -77,12 +78,13 @@ func (s status) facts() []row {
 
 func (a accessStatus) describe() string {
 	switch {
-	case a.HideSecrets:
-		return string(a.Access) + ", no Secrets"
+	case a.Pinned && a.Access != fullAccess:
+		return a.label
 	case a.Access == fullAccess && !a.UnlockedUntil.IsZero():
 		return fmt.Sprintf("unlocked for %s more, then %s", terminal.TimeLeft(a.UnlockedUntil), a.Level)
-	case a.Level.NeedsUnlock() && !a.Pinned:
-		return fmt.Sprintf("%s, because only a pin goes through the guard", a.Access)
+	case a.Level.Guards() && !a.Pinned:
+		met := map[policy.Level]string{fullAccess: "nothing stops a change", policy.Locked: "even reads are refused", policy.ReadOnly: "the read role signs"}
+		return fmt.Sprintf("the cluster is %s, but without a pin %s", describeLevel(a.Level), met[a.Access])
 	case a.Access == fullAccess && a.Level != "":
 		return "full, protected"
 	}
@@ -117,4 +119,12 @@ func describeEnd(end time.Time) string {
 		return fmt.Sprintf("in %s, on %s", text.Count(days, "day"), end.Local().Format(time.DateOnly))
 	}
 	return fmt.Sprintf("in %s, at %s", terminal.TimeLeft(end), end.Local().Format("15:04"))
+}
+
+// describeLevel completes "the cluster is".
+func describeLevel(level policy.Level) string {
+	if level == policy.Approve {
+		return "under approval"
+	}
+	return string(level)
 }

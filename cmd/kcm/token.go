@@ -12,9 +12,10 @@ import (
 	_ "kcm/cmd/kcm/internal/early" // serves a cached token before main starts
 	"kcm/internal/aws/ekstoken"
 	"kcm/internal/aws/ekstoken/warm"
+	"kcm/internal/guard"
 	"kcm/internal/host/credplugin"
 	"kcm/internal/host/process"
-	"kcm/internal/terminal"
+	"kcm/internal/terminal/pin"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
 )
@@ -45,14 +46,24 @@ func printEKSToken(c *invocation) error {
 	if err != nil {
 		return err
 	}
-	if request.NotAfter, err = terminal.AdmitEKSToken(request, c.IsSet("cluster-id")); err != nil {
+	grant, err := tokenClient().AdmitEKSToken(request, c.IsSet("cluster-id"))
+	if err != nil {
 		return err
+	} else if grant.ReadRole != "" {
+		return grant.Refusal
 	}
+	request.NotAfter = grant.Until
 	token, err := withLogin(c.Context, func() (warm.Token, error) { return ekstoken.Get(c.Context, request) })
 	if err != nil {
 		return err
 	}
 	return token.Credential().Write(os.Stdout, version)
+}
+
+// tokenClient returns the program that has run "kcm token".
+func tokenClient() guard.Client {
+	caller, files := pin.Surroundings()
+	return guard.Client{Caller: caller, Files: files}
 }
 
 // promptMFA asks on the terminal itself: standard output belongs to kubectl, and

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -11,7 +10,7 @@ import (
 
 	"kcm/internal/aws/ekstoken"
 	"kcm/internal/aws/follow"
-	"kcm/internal/terminal"
+	"kcm/internal/guard/policy"
 	"kcm/internal/text/hint"
 	"kcm/merge"
 )
@@ -65,10 +64,9 @@ func admitSigner(s follow.Signer) (follow.Signer, time.Time, error) {
 	if os.Getenv("KUBERNETES_EXEC_INFO") != "" {
 		return follow.Signer{Region: s.Region}, time.Time{}, nil
 	}
-	until, err := terminal.AdmitCredential(merge.Context{Provider: "eks", ID: s.ID, Server: s.Server})
-	if strings.Contains(hint.Of(err), "kcm unlock") {
-		// The guard's own advice is to use a pin, and this caller is in one.
-		err = hint.With(err, `AWS credentials cannot be limited to reads; run "kcm unlock", or use "kcm exec --unlock"`)
+	grant, err := tokenClient().Admit(policy.CloudKeys, merge.Context{Provider: "eks", ID: s.ID, Server: s.Server})
+	if grant.ReadRole != "" {
+		err = grant.Refusal
 	}
-	return s, until, err
+	return s, grant.Until, err
 }

@@ -7,9 +7,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"kcm/internal/guard/policy"
 	"kcm/internal/host/credplugin"
 	"kcm/internal/source"
-	"kcm/internal/terminal"
 	"kcm/internal/text/hint"
 )
 
@@ -46,7 +46,7 @@ func printCredential(c *invocation, request source.TokenRequest) error {
 	if err != nil {
 		return err
 	}
-	until, err := terminal.AdmitCredential(request.Cluster)
+	grant, err := tokenClient().Admit(policy.Credential, request.Cluster)
 	if err != nil {
 		return err
 	}
@@ -54,5 +54,5 @@ func printCredential(c *invocation, request source.TokenRequest) error {
 	if err != nil {
 		return err
 	}
-	return credential.NotAfter(time.Now().Add(credentialLife)).NotAfter(until).Write(os.Stdout, version)
+	return credential.NotAfter(time.Now().Add(credentialLife)).NotAfter(grant.Until).Write(os.Stdout, version)
 }

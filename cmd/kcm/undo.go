@@ -25,9 +25,12 @@ func undoCommand() *cli.Command {
 }
 
 func runUndo(c *invocation) error {
-	t, err := c.openForChange()
-	if err != nil {
+	// No edit is carried from a pin first, since that would become the revision to take back.
+	t := c.openForReading()
+	if _, err := t.Settings(); err != nil {
 		return err
+	} else if !c.Bool("dry-run") {
+		t.Remember()
 	}
 	options := store.UndoOptions{Options: changeOptions(c), ToRevision: c.Int("to-revision"), KeepNew: c.Bool("keep-new")}
 	result, restored, err := t.Store().Undo(c.Context, options)

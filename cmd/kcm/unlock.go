@@ -3,78 +3,110 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
+	"kcm/internal/guard/policy"
 	"kcm/internal/guard/unlock"
-	"kcm/internal/settings"
 	"kcm/internal/source"
 	"kcm/internal/terminal"
+	"kcm/internal/terminal/access"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
 	"kcm/merge"
-	"kcm/tui"
 )
 
 func unlockCommand() *cli.Command {
 	return &cli.Command{
-		Name: "unlock", Usage: "allow changes to a read-only or locked cluster, for a while", ArgsUsage: "[CONTEXT]",
+		Name: "unlock", Usage: "allow changes to a guarded cluster, for a while", ArgsUsage: "[CONTEXT]",
 		Description: `It opens the cluster to this terminal and the programs that it starts, including those
-			that are running. When the time is up, requests are refused again and open
-			streams end. It does not switch. For one command, use "kcm exec --unlock".`,
-		UsageText: "kcm unlock\nkcm unlock prod --for 5m\nkcm unlock prod --global --yes",
+			that are running. It ends on time, or with the terminal. It does not switch. For one
+			command, use "kcm exec --unlock".`,
+		UsageText: "kcm unlock\nkcm unlock prod -n shop --for 5m --reason 'roll back the cart'\nkcm unlock prod --global",
 		Flags: []cli.Flag{
 			&cli.DurationFlag{Name: "for", Value: 15 * time.Minute, Usage: "lock again after this `DURATION`; 15m by default, 24h at most"},
-			&cli.BoolFlag{Name: "global", Aliases: []string{"g"}, Usage: "unlock for every terminal and program, pinned or not"},
+			namespaceFlag("open only the objects in this `NAMESPACE`"),
+			reasonFlag(),
+			&cli.BoolFlag{Name: "global", Aliases: []string{"g"}, Usage: "unlock for every terminal and program"},
 			&cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Usage: "do not ask"},
 		},
 		Action: action(runUnlock),
 	}
 }
 
+func reasonFlag() cli.Flag {
+	return &cli.StringFlag{Name: "reason", Usage: "show this `TEXT` in \"kcm log\", beside each change under the unlock"}
+}
+
 func runUnlock(c *invocation) error {
-	length, global := c.Duration("for"), c.Bool("global")
+	length, global, namespace := c.Duration("for"), c.Bool("global"), c.String("namespace")
 	if length <= 0 || length > unlock.Longest {
 		return usage(hint.With(errors.New("an unlock lasts from a moment to 24 hours"), "write a length such as --for 15m"))
+	} else if c.IsSet("namespace") && namespace == "" {
+		return usage(hint.With(errors.New("-n has no namespace"), "check the variable that it came from"))
+	} else if err := merge.CheckNamespace(namespace); err != nil {
+		return usage(err)
 	}
 	t := c.openForSwitch()
 	target, err := namedOrCurrent(c, t)
 	if err != nil {
 		return err
 	}
-	standing, err := t.Standing(target)
-	switch {
-	case err != nil:
+	g, err := t.Guard()
+	if err != nil {
 		return err
-	case standing.ReadOnly && standing.Level != settings.Locked && !global:
-		err := errors.New("this terminal was made read-only with --read-only, which no unlock lifts")
-		return hint.With(err, `run "kcm use %s" without that flag`, text.Word(target.Name))
-	case !standing.Level.NeedsUnlock():
-		say("%q is neither read-only nor locked, so there is nothing to unlock", target.Name)
-		return nil
 	}
-	where := "in every terminal"
-	if !global {
-		where = "in this terminal"
-		if err := t.CheckUnlock(target.Name); err != nil {
+	s, where := g.Situation(t.Caller(), target), "in this terminal"
+	if s.Agreed = c.Bool("yes"); global {
+		s.Restrictions.ReadOnly.On, where = false, "in every terminal" // it is not this terminal that is opened
+	}
+	decision := policy.Decide(s, policy.Action{Kind: policy.Open, Text: "an unlock"})
+	switch {
+	case decision.Verdict == policy.Refuse:
+		return decision.Err()
+	case !s.Level.Guards():
+		say("%q is not guarded, so there is nothing to unlock", target.Name)
+		return nil
+	case !global:
+		if err := access.CheckUnlock(t, target.Name); err != nil {
 			return err
 		}
 	}
-	if err := confirmUnlock(c, fmt.Sprintf("%q for %s %s", target.Name, shortDuration(length), where)); err != nil {
+	what, opened := "", access.Opened(g, target)
+	if namespace != "" {
+		what = "namespace " + namespace + " of "
+	}
+	question := fmt.Sprintf("unlock %s%s for %s %s", what, quotedList(opened), shortDuration(length), where)
+	if err := confirm(c, decision, question, fmt.Sprintf(`run "kcm unlock %s"`, text.Word(target.Name))); err != nil {
 		return err
 	}
-	until := time.Now().Add(length)
-	if err := t.Unlock(target, until, global); err != nil {
+	asked := policy.Unlock{Namespace: namespace, Until: time.Now().Add(length), Reason: c.String("reason")}
+	if err := access.Unlock(t, target, asked, global); err != nil {
 		return err
 	}
-	say(`unlocked %s %s until %s; "kcm lock" ends that`, target.Name, where, until.Format(time.TimeOnly))
-	if p := t.Pin; p != nil && p.Context == target.Name && !p.Until.IsZero() && p.Until.Before(until) {
-		say("this terminal's time limit comes first, at %s", p.Until.Local().Format(time.TimeOnly))
-	}
+	say(`unlocked %s%s %s until %s; "kcm lock" ends that`, what, target.Name, where, asked.Until.Format(time.TimeOnly))
+	warnOfEarlierEnds(c, t, target, asked.Until)
 	return nil
+}
+
+// warnOfEarlierEnds says what will stop the work before its unlock does.
+func warnOfEarlierEnds(c *invocation, t *terminal.Terminal, target merge.Context, until time.Time) {
+	if p := t.Pin; p != nil && p.Context == target.Name && policy.Earlier(p.Restrictions.Until, until) != until {
+		say("this terminal's time limit comes first, at %s", p.Restrictions.Until.Local().Format(time.TimeOnly))
+	}
+	config, err := t.Config()
+	if err != nil {
+		return
+	}
+	if login := loginOf(c, target, config); login != nil && !login.Renewable && login.Expires.Before(until) {
+		remedy := "renew it first"
+		if login.Command != "" {
+			remedy = fmt.Sprintf("run %q first", login.Command)
+		}
+		tell("warning", "the login ends before the unlock does: "+login.String(), remedy)
+	}
 }
 
 // namedOrCurrent returns the context in the first argument, or else the current one.
@@ -99,20 +131,6 @@ func namedOrCurrent(c *invocation, t *terminal.Terminal) (merge.Context, error) 
 	return chosen[0], nil
 }
 
-func confirmUnlock(c *invocation, what string) error {
-	if c.Bool("yes") {
-		return nil
-	}
-	if !interactive() {
-		return hint.With(errors.New("an unlock needs a yes, and there is no terminal to ask on"), "add --yes if you mean it")
-	}
-	agreed, err := ask(c.Context, painter(os.Stderr)(red, "unlock "+text.Safe(what))+"?")
-	if err == nil && !agreed {
-		return tui.ErrCancelled
-	}
-	return err
-}
-
 // shortDuration writes 15m0s as 15m, and 1h0m0s as 1h.
 func shortDuration(d time.Duration) string {
 	s := d.String()
@@ -127,32 +145,33 @@ func shortDuration(d time.Duration) string {
 
 // sayAccess tells a terminal that has just switched what the guard allows there.
 func sayAccess(t *terminal.Terminal) {
-	if all, err := t.Settings(); err != nil || !all.Protected.Any() && !t.IsReadOnly() {
+	if all, err := t.Settings(); err != nil || !all.Protected.Any() && !t.Caller().Restrictions.Any() {
 		return
 	}
 	current, err := t.Current()
-	if err != nil {
+	g, unreadable := t.Guard()
+	if err != nil || unreadable != nil {
 		return
 	}
-	standing, err := t.Standing(current.Context)
-	switch access := standing.Access(); {
-	case err != nil || access == "":
-	case standing.ReadOnly && access == settings.ReadOnly && t.IsPrivate():
-		say("it stays %s", standing.Label())
-	case standing.ReadOnly && access == settings.ReadOnly:
-		say("every context is %s until the next switch", standing.Label())
-	case standing.Pinned:
-		say(`it is %s; "kcm unlock" opens it for a while`, access)
+	s := g.Situation(t.Caller(), current.Context)
+	switch met := s.Access(false); {
+	case s.Via == policy.RealFile && s.Level.Guards() && terminal.UnlockedUntil(s).IsZero():
+		here := "nothing stops a change"
+		if config, err := t.Config(); err == nil && source.AsksKcm(config.AuthInfos[current.User]) {
+			here = "even reads need an unlock"
+		}
+		tell("warning", fmt.Sprintf("%q is guarded, but this terminal is not pinned; here, %s", current.Name, here),
+			fmt.Sprintf(`load "kcm init" and switch without --global, or run "kcm shell %s"`, text.Word(current.Name)))
+	case met == "":
+	case met == policy.Approve && !s.Restrictions.Any():
+		say("each change there is shown, and waits for a yes")
+	case met == policy.Locked || !s.Restrictions.Any():
+		say(`it is %s; "kcm unlock" opens it for a while`, met)
+	case s.Restrictions.Confined:
+		say("it stays %s", terminal.Label(s))
+	case met == policy.Approve:
+		say("each change waits for a yes, in every context, until the next switch")
 	default:
-		message := fmt.Sprintf("%q is %s, but only a pin goes through the guard; %s", current.Name, access, outsidePin(t, current.Context))
-		tell("warning", message, fmt.Sprintf(`load "kcm init" and switch without --global, or run "kcm shell %s"`, text.Word(current.Name)))
+		say("every context is %s until the next switch", terminal.Label(s))
 	}
-}
-
-// outsidePin says what happens to a client that uses the real entry of a guarded context.
-func outsidePin(t *terminal.Terminal, c merge.Context) string {
-	if config, err := t.Config(); err == nil && source.AsksKcm(config.AuthInfos[c.User]) {
-		return "here, even reads need an unlock"
-	}
-	return "here, nothing stops a change"
 }

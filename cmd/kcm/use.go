@@ -105,9 +105,9 @@ func switchTo(c *invocation, t *terminal.Terminal, name, namespace string) error
 		err := errors.New("only a pinned terminal can be isolated")
 		return usage(hint.With(err, `load "kcm init" and leave out --global, or run "kcm shell %s"`, text.Word(name)))
 	}
-	if s.ReadOnly && !t.Pins(s.Global) {
-		err := errors.New("only a pinned terminal can be read-only")
-		return usage(hint.With(err, `load "kcm init" and leave out --global, or run "kcm shell %s --read-only"`, text.Word(name)))
+	if s.Restrictions.Any() && !t.Pins(s.Global) {
+		err := errors.New("only a pinned terminal can be restricted")
+		return usage(hint.With(err, `load "kcm init" and leave out --global, or run "kcm shell %s" with the same flags`, text.Word(name)))
 	}
 	if err := t.Switch(c.Context, s); err != nil {
 		return err
@@ -130,13 +130,13 @@ func saySwitched(t *terminal.Terminal, s terminal.Switch) {
 	switch {
 	case t.Pin == nil:
 		line += " in " + text.Safe(short(t.Home()))
-	case t.InSubshell():
+	case t.Shell() != nil && t.Shell().Subshell:
 		line += " in this subshell only"
 	default:
 		line += " in this terminal"
 	}
-	if t.Pin != nil && !t.Pin.Until.IsZero() {
-		line += " until " + t.Pin.Until.Local().Format(time.TimeOnly)
+	if t.Pin != nil && !t.Pin.Restrictions.Until.IsZero() {
+		line += " until " + t.Pin.Restrictions.Until.Local().Format(time.TimeOnly)
 	}
 	fmt.Fprintln(os.Stderr, "kcm:", line)
 	sayNews(t)

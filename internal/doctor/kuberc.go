@@ -20,8 +20,8 @@ import (
 	"kcm/internal/kubeconfig"
 )
 
-// A policy is the part of kubectl's preferences that limits credential plugins.
-type policy struct {
+// A pluginPolicy is the part of kubectl's preferences that limits credential plugins.
+type pluginPolicy struct {
 	Kind      string         `yaml:"kind"`
 	Policy    api.PolicyType `yaml:"credentialPluginPolicy"`
 	Allowlist []allowed      `yaml:"credentialPluginAllowlist"`
@@ -44,17 +44,17 @@ func kubercPath() string {
 }
 
 // readPolicy takes the first document that holds preferences, as kubectl does.
-func readPolicy(path string) (policy, error) {
+func readPolicy(path string) (pluginPolicy, error) {
 	data, err := kubeconfig.ReadReferenced(path)
 	if err != nil {
-		return policy{}, err
+		return pluginPolicy{}, err
 	}
 	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var p policy
+		var p pluginPolicy
 		if err := documents.Decode(&p); errors.Is(err, io.EOF) {
-			return policy{}, nil
+			return pluginPolicy{}, nil
 		} else if err != nil {
-			return policy{}, errors.New("it is not valid YAML, or a setting has the wrong form")
+			return pluginPolicy{}, errors.New("it is not valid YAML, or a setting has the wrong form")
 		}
 		if p.Kind == "Preference" {
 			return p, nil
@@ -63,7 +63,7 @@ func readPolicy(path string) (policy, error) {
 }
 
 // validate reports a policy under which client-go runs no plugin at all.
-func (p policy) validate() error {
+func (p pluginPolicy) validate() error {
 	converted := api.PluginPolicy{PolicyType: p.Policy}
 	for _, a := range p.Allowlist {
 		converted.Allowlist = append(converted.Allowlist, api.AllowlistEntry{Command: a.program()})
@@ -73,7 +73,7 @@ func (p policy) validate() error {
 
 // allows follows client-go: a match is verbatim or after looking both up on PATH,
 // and links are not followed.
-func (p policy) allows(command string) bool {
+func (p pluginPolicy) allows(command string) bool {
 	if p.Policy != api.PluginPolicyAllowlist {
 		return p.Policy != api.PluginPolicyDenyAll
 	}
@@ -87,7 +87,7 @@ func (p policy) allows(command string) bool {
 	})
 }
 
-func (p policy) remedy(command string) string {
+func (p pluginPolicy) remedy(command string) string {
 	add := fmt.Sprintf(`add "- command: %s" to credentialPluginAllowlist`, command)
 	if p.Policy == api.PluginPolicyDenyAll {
 		return "set credentialPluginPolicy to Allowlist, and " + add

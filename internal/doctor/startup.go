@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"kcm/internal/guard/policy"
 	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
+	"kcm/internal/source"
 	"kcm/internal/terminal"
 	"kcm/internal/terminal/shell"
 	"kcm/internal/text"
@@ -123,9 +125,18 @@ func (e *exam) checkFileContext(t *terminal.Terminal) {
 	if err != nil {
 		return
 	}
-	if current, found, _ := view.Find(view.Current()); found && guard.Protects(current.Context) {
-		e.add(place{current.File, 0, Warning}, ProtectedCurrent,
-			`run "kcm unset --global", and "kcm use `+text.Word(current.Name)+`" in the terminal that needs it`,
+	current, found, _ := view.Find(view.Current())
+	config, err := t.Config()
+	if !found || err != nil || !guard.Protects(current.Context) {
+		return
+	}
+	at, usesKcm := place{current.File, 0, Warning}, source.AsksKcm(config.AuthInfos[current.User])
+	switch guard.Situation(policy.Caller{Via: policy.RealFile}, current.Context).Access(usesKcm) {
+	case "":
+		e.add(at, ProtectedCurrent, `run "kcm unset --global", and "kcm use `+text.Word(current.Name)+`" in the terminal that needs it`,
 			"the file's own context, %q, is protected, and any tool that reads the file by its path reaches it", current.Name)
+	case policy.Locked:
+		e.add(at, ProtectedCurrent, `give such tools the path from "kcm env --stable"`,
+			"the file's own context, %q, is guarded, so without a pin even reads are refused", current.Name)
 	}
 }

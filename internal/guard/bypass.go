@@ -28,7 +28,7 @@ type Bypass struct {
 func (g *Guard) Bypasses(contexts []merge.Context, config *api.Config) []Bypass {
 	var all []Bypass
 	for _, c := range contexts {
-		if !g.Access(c).NeedsUnlock() || source.AsksKcm(config.AuthInfos[c.User]) {
+		if !g.Level(c).Guards() || source.AsksKcm(config.AuthInfos[c.User]) {
 			continue
 		}
 		b := Bypass{Context: c.Name, File: c.File, Cause: "the " + cmp.Or(c.Auth, "address") + " in the kubeconfig"}

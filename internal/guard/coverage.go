@@ -18,7 +18,8 @@ func (g *Guard) Coverage() []Coverage {
 	g.once.Do(g.survey)
 	all := make([]Coverage, len(g.conditions))
 	for i, condition := range g.conditions {
-		alone := &Guard{conditions: []settings.Condition{condition}, view: g.view}
+		alone := &Guard{conditions: []settings.Condition{condition}, contexts: g.contexts, former: g.former}
+		alone.once.Do(alone.match)
 		all[i].Condition = condition
 		for _, c := range g.contexts {
 			if alone.Protects(c) {
@@ -39,14 +40,15 @@ func (g *Guard) Because(coverage Coverage, c merge.Context) string {
 			return fmt.Sprintf("%s, as the cluster of %q", coverage.Text, other.Name)
 		}
 	}
-	for _, former := range g.absent {
-		if SameCluster(c, former) && coverage.Holds(former) {
-			return fmt.Sprintf("%s, since it was synced as %q", coverage.Text, former.Name)
-		}
-	}
-	for _, name := range g.names.of(c) {
-		if holds(coverage.Condition, c, []string{name}) {
-			return fmt.Sprintf("%s, since it was called %q", coverage.Text, name)
+	for _, was := range g.former {
+		nameless := was
+		nameless.Name = ""
+		switch {
+		case !SameCluster(c, was) || !coverage.Holds(was):
+		case coverage.Holds(nameless):
+			return fmt.Sprintf("%s, since it was synced as %q", coverage.Text, was.Name)
+		default:
+			return fmt.Sprintf("%s, since it was called %q", coverage.Text, was.Name)
 		}
 	}
 	return coverage.Text

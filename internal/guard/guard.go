@@ -1,148 +1,152 @@
-// Package guard decides which clusters are protected, and how strictly. Nothing
-// else applies the rules.
+// Package guard finds which clusters the rules protect, and at which level. Package
+// policy decides what follows from that.
 //
 // A rule matches contexts, but protects their clusters: every context that leads to
 // one of those is protected too. Where several rules apply, the strictest holds.
 package guard
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 	"time"
 
+	"kcm/internal/guard/policy"
+	"kcm/internal/guard/unlock"
 	"kcm/internal/index"
-	"kcm/internal/kubeconfig"
 	"kcm/internal/settings"
 	"kcm/merge"
 )
 
-// A Guard is the rules of the settings, applied to one list of kubeconfigs.
+// A Guard is the rules of the settings, applied to some kubeconfigs. Only
+// [Guard.Remember] and [Guard.Forget] write anything.
 type Guard struct {
+	rules      settings.Protected
 	conditions []settings.Condition
-	timeLimit  time.Duration
-	view       index.View
+	views      []index.View
 	// broken is set if the rules or the contexts could not be read. All is then locked.
 	broken bool
 
 	once     sync.Once
 	contexts []merge.Context
-	names    formerNames
-	records  syncedRecords
-	// absent are the recorded contexts that view lacks.
-	absent []merge.Context
+	memory   memory
+	// former are the remembered contexts that the views lack.
+	former []merge.Context
 	// matched holds the contexts that a rule matches, under each of their addresses.
 	matched map[string][]match
 }
 
 type match struct {
 	context merge.Context
-	access  settings.Access
+	level   policy.Level
 }
 
-// New returns the guard of the contexts in view.
-func New(all *settings.Settings, view index.View) *Guard {
+// New returns the guard of the contexts in some views.
+func New(all *settings.Settings, views ...index.View) *Guard {
 	conditions, err := all.Protected.Conditions()
-	return &Guard{conditions: conditions, timeLimit: all.Protected.TimeLimit, view: view, broken: err != nil}
+	return &Guard{rules: all.Protected, conditions: conditions, views: views, broken: err != nil}
 }
 
 // HasRules reports whether any context could be protected.
 func (g *Guard) HasRules() bool { return g.broken || len(g.conditions) > 0 }
 
-// Enforces reports whether any context could need an unlock.
-func (g *Guard) Enforces() bool {
-	return g.broken || slices.ContainsFunc(g.conditions, func(c settings.Condition) bool { return c.Access.NeedsUnlock() })
+// Guards reports whether any context could have a level that stops something.
+func (g *Guard) Guards() bool {
+	return g.broken || slices.ContainsFunc(g.conditions, func(c settings.Condition) bool { return c.Level.Guards() })
 }
 
 // Protects reports whether c leads to a protected cluster.
-func (g *Guard) Protects(c merge.Context) bool { return g.Access(c) != "" }
+func (g *Guard) Protects(c merge.Context) bool { return g.Level(c) != "" }
 
-// Access returns the level of c's cluster, or "" if it is not protected.
-func (g *Guard) Access(c merge.Context) settings.Access {
+// Level returns that of c's cluster, or "" if it is not protected.
+func (g *Guard) Level(c merge.Context) policy.Level {
 	if !g.HasRules() {
 		return ""
 	}
 	g.once.Do(g.survey)
 	if g.broken {
-		return settings.Locked
+		return policy.Locked
 	}
-	access := g.ownAccess(c)
+	level := g.ownLevel(c)
 	for _, address := range addresses(c) {
 		for _, m := range g.matched[address] {
 			if SameCluster(c, m.context) {
-				access = access.Stricter(m.access)
+				level = level.Stricter(m.level)
 			}
 		}
 	}
-	return access
+	return level
+}
+
+// Levels returns the level of each protected cluster, by its [ClusterKey], or nil if that cannot be told.
+func (g *Guard) Levels() map[string]policy.Level {
+	if g.once.Do(g.survey); g.broken {
+		return nil
+	}
+	levels := map[string]policy.Level{}
+	for _, c := range slices.Concat(g.contexts, g.former) {
+		key := ClusterKey(c)
+		levels[key] = levels[key].Stricter(g.Level(c))
+	}
+	return levels
+}
+
+// Situation returns what a decision about a caller in c depends on.
+func (g *Guard) Situation(caller policy.Caller, c merge.Context) policy.Situation {
+	s := policy.Situation{Caller: caller, Context: c.Name, Level: g.Level(c), Now: time.Now(), RequirePerson: g.rules.RequirePerson}
+	if s.Level.Guards() {
+		s.Unlocks = unlock.Of(ClusterKey(c), caller.Terminals)
+	}
+	return s
 }
 
 // TimeLimit returns how long a terminal may stay on c, or zero for no limit.
 func (g *Guard) TimeLimit(c merge.Context) time.Duration {
-	if !g.Protects(c) {
+	if g.rules.TimeLimit == 0 || !g.Protects(c) {
 		return 0
 	}
-	return g.timeLimit
+	return g.rules.TimeLimit
 }
+
+// UsesGate reports whether any context could need the gate.
+func (g *Guard) UsesGate() bool { return g.Guards() || g.HasRules() && g.rules.TimeLimit > 0 }
 
 // NeedsGate reports whether a pin must send c's requests through the gate.
-func (g *Guard) NeedsGate(c merge.Context) bool {
-	return g.Access(c).NeedsUnlock() || g.TimeLimit(c) > 0
-}
+func (g *Guard) NeedsGate(c merge.Context) bool { return g.Level(c).Guards() || g.TimeLimit(c) > 0 }
 
-// Gated returns the contexts that need the gate, and a digest of their names and levels.
-func (g *Guard) Gated() ([]merge.Context, string) {
-	if !g.Enforces() && (g.timeLimit == 0 || !g.HasRules()) {
-		return nil, ""
-	}
+// Contexts returns those of the views.
+func (g *Guard) Contexts() []merge.Context {
 	g.once.Do(g.survey)
-	var gated []merge.Context
-	var described []byte
-	for _, c := range g.contexts {
-		if g.NeedsGate(c) {
-			gated = append(gated, c)
-			described = fmt.Appendf(described, "%q %s\n", c.Name, g.Access(c))
-		}
-	}
-	return gated, kubeconfig.Hash(described)
+	return g.contexts
 }
 
 // survey finds the contexts that the rules match.
 func (g *Guard) survey() {
-	var err error
-	if g.contexts, err = g.view.Contexts(); err != nil {
-		g.broken = true
+	for _, view := range g.views {
+		contexts, err := view.Contexts()
+		g.contexts, g.broken = append(g.contexts, contexts...), g.broken || err != nil
 	}
-	g.names, g.records = loadFormerNames(), listRecords()
-	g.absent = g.records.absentFrom(g.contexts)
+	g.memory = loadMemory()
+	g.former = g.memory.lackedBy(g.contexts)
+	g.match()
+}
+
+func (g *Guard) match() {
 	g.matched = map[string][]match{}
-	for _, c := range slices.Concat(g.contexts, g.absent) {
-		access := g.ownAccess(c)
-		if access == "" {
-			continue
-		}
-		for _, address := range addresses(c) {
-			g.matched[address] = append(g.matched[address], match{c, access})
+	for _, c := range slices.Concat(g.contexts, g.former) {
+		if level := g.ownLevel(c); level != "" {
+			for _, address := range addresses(c) {
+				g.matched[address] = append(g.matched[address], match{c, level})
+			}
 		}
 	}
 }
 
-// ownAccess returns the level of the rules that match c itself.
-func (g *Guard) ownAccess(c merge.Context) settings.Access {
-	var access settings.Access
-	names := g.names.of(c)
+// ownLevel returns the level of the rules that match c itself.
+func (g *Guard) ownLevel(c merge.Context) (level policy.Level) {
 	for _, condition := range g.conditions {
-		if holds(condition, c, names) {
-			access = access.Stricter(condition.Access)
+		if condition.Holds(c) {
+			level = level.Stricter(condition.Level)
 		}
 	}
-	return access
-}
-
-// holds reports whether c meets a condition, under its own name or one of the others.
-func holds(condition settings.Condition, c merge.Context, otherNames []string) bool {
-	return condition.Holds(c) || slices.ContainsFunc(otherNames, func(name string) bool {
-		c.Name = name
-		return condition.Holds(c)
-	})
+	return level
 }

@@ -10,7 +10,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/aws/eksentry"
+	"kcm/internal/guard/policy"
 	"kcm/internal/guard/unlock"
+	"kcm/internal/host/process"
 	"kcm/internal/index"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/settings"
@@ -38,6 +40,8 @@ func TestWhichServersAreOneCluster(t *testing.T) {
 		{at("https://127.0.0.1:6443", 1), at("https://127.0.0.1:6443", 0), true},
 		{at("https://10.0.0.1:6443", 1), at("https://10.0.0.1:6443", 2), false},
 		{at("", 0), at("", 0), false},
+		{merge.Context{Server: "a.invalid", Subcluster: "prod"}, merge.Context{Server: "a.invalid", Subcluster: "staging"}, false},
+		{merge.Context{Server: "a.invalid", Subcluster: "prod"}, at("a.invalid", 0), true},
 		{merge.Context{Provider: "gke", ID: "1", Server: "https://ip.invalid"}, merge.Context{Provider: "gke", ID: "1", Server: "https://dns.invalid"}, true},
 		{merge.Context{Provider: "kind", ID: "1"}, merge.Context{Provider: "k3d", ID: "1"}, false},
 	} {
@@ -67,7 +71,7 @@ func TestATokenIsRefusedOnlyForTheClusterThatItMayBeFor(t *testing.T) {
 	config.AuthInfos["aws"] = &api.AuthInfo{Exec: &api.ExecConfig{Command: "aws", Args: strings.Fields("eks get-token --cluster-name old")}}
 
 	all := &settings.Settings{}
-	all.Protected.Names, all.Protected.Access = []settings.Glob{"live", "live-by-hand"}, settings.ReadOnly
+	all.Protected.Names, all.Protected.Access = []settings.Glob{"live", "live-by-hand"}, policy.ReadOnly
 	g := New(all, index.Describe(config))
 	sso := eksentry.Access{SSOSession: "corp", SSORole: "Admin"}
 	for _, c := range []struct {
@@ -85,17 +89,17 @@ func TestATokenIsRefusedOnlyForTheClusterThatItMayBeFor(t *testing.T) {
 		{"old", "", eksentry.Access{Profile: "any"}, true},
 		{"other", live, sso, false},
 	} {
-		token := EKSToken{Target: eksentry.Target{Cluster: c.cluster, Region: "eu-west-1", Account: c.account}, Signer: c.signer}
-		contexts, err := g.ContextsForEKS(token, func() (*api.Config, error) { return config, nil })
+		token := eksToken{Target: eksentry.Target{Cluster: c.cluster, Region: "eu-west-1", Account: c.account}, Signer: c.signer}
+		contexts, err := g.contextsForEKS(token, func() (*api.Config, error) { return config, nil })
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, err := g.Admit(nil, contexts...); (err != nil) != c.refused {
-			t.Errorf("%+v: got %v", token, err)
+		if slices.ContainsFunc(contexts, g.Protects) != c.refused {
+			t.Errorf("%+v: got %v", token, contexts)
 		}
 	}
 	unreadable := errors.New("unreadable")
-	if _, err := g.ContextsForEKS(EKSToken{}, func() (*api.Config, error) { return nil, unreadable }); !errors.Is(err, unreadable) {
+	if _, err := g.contextsForEKS(eksToken{}, func() (*api.Config, error) { return nil, unreadable }); !errors.Is(err, unreadable) {
 		t.Errorf("without the kubeconfig: %v", err)
 	}
 }
@@ -143,15 +147,16 @@ func TestAnUnlockEndsWithItsProcess(t *testing.T) {
 	if err != nil || cmd.Start() != nil {
 		t.Fatal("cannot start cat", err)
 	}
-	if err := unlock.Grant(unlock.Unlock{Holder: "a", Cluster: "c", Until: time.Now().Add(time.Hour), Process: cmd.Process.Pid}); err != nil {
+	u := unlock.Unlock{Terminal: "a", Cluster: "c", Process: process.IDOf(cmd.Process.Pid)}
+	u.Until = time.Now().Add(time.Hour)
+	if _, err := unlock.Grant(u); err != nil {
 		t.Fatal(err)
 	}
-	_, during := unlock.Find("c", []string{"a"})
-	_, elsewhere := unlock.Find("d", []string{"a"})
+	during, elsewhere := unlock.Of("c", []string{"a"}) != nil, unlock.Of("d", []string{"a"}) != nil || unlock.Of("c", []string{"b"}) != nil
 	if err := errors.Join(input.Close(), cmd.Wait()); err != nil {
 		t.Fatal(err)
 	}
-	if _, after := unlock.Find("c", []string{"a"}); !during || elsewhere || after {
+	if after := unlock.Of("c", []string{"a"}) != nil; !during || elsewhere || after {
 		t.Errorf("during: %v, for another cluster: %v, after: %v", during, elsewhere, after)
 	}
 }

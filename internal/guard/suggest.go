@@ -79,3 +79,10 @@ func productionWord(name string) string {
 	}
 	return ""
 }
+
+// Overlooked returns those of some contexts that are named like production, and that no rule protects.
+func (g *Guard) Overlooked(contexts []merge.Context) []merge.Context {
+	return slices.DeleteFunc(slices.Clone(contexts), func(c merge.Context) bool {
+		return !g.HasRules() || productionWord(c.Name) == "" || g.Protects(c)
+	})
+}

@@ -81,11 +81,13 @@ func (e *Entry) decodeCluster(r reader) {
 }
 
 func encodeUser(w *writer, u *api.AuthInfo) {
-	w.text(kubeconfig.Auth(u))
+	w.text(kubeconfig.Auth(u), kubeconfig.Subcluster(u))
 	w.time(kubeconfig.ClientCertExpiry(u))
 }
 
-func (e *Entry) decodeUser(r reader) { e.Auth, e.CertExpiry = r.text(), r.time() }
+func (e *Entry) decodeUser(r reader) {
+	e.Auth, e.Subcluster, e.CertExpiry = r.text(), r.text(), r.time()
+}
 
 func (w *writer) time(t time.Time) { w.number(uint64(max(t.Unix(), 0))) }
 

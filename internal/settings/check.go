@@ -15,6 +15,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"kcm/internal/guard/policy"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/kubeconfig/yamledit"
 	"kcm/internal/text"
@@ -184,8 +185,8 @@ func checkScalar(n *yamledit.Node, t reflect.Type, label string) error {
 		return checkPasted(n)
 	case t == reflect.TypeFor[Color]():
 		return checkColor(n)
-	case t == reflect.TypeFor[Access]():
-		if err := Access(value).Check(); err != nil {
+	case t == reflect.TypeFor[policy.Level]():
+		if err := policy.Level(value).Check(); err != nil {
 			return fault(n, hint.Of(err), "%v", err)
 		}
 	case t == reflect.TypeFor[Selector]():

@@ -9,7 +9,7 @@ version: 1
 # protected:
 #   names: ["*prod*"]
 #   tags: {environment: production}
-#   access: read-only  # or ask, or locked
+#   access: approve  # or ask, read-only, locked
 #   timeLimit: 30m
 
 # Make aws and Terraform act as the account, role and region of a terminal's context.

@@ -22,7 +22,7 @@ type ContextRule struct {
 	Match          `yaml:",inline"`
 	ContextOptions `yaml:",inline"`
 
-	matcher Matcher
+	compiled []term
 }
 
 // ContextOptions are what a rule can give to a context.
@@ -42,7 +42,7 @@ type ContextOptions struct {
 func (rules ContextRules) For(c merge.Context) ContextOptions {
 	all := ContextOptions{Env: map[Variable]string{}}
 	for _, rule := range rules {
-		if !rule.matcher.All(c) {
+		if !meetsEachKey(rule.compiled, c) {
 			continue
 		}
 		maps.Copy(all.Env, rule.Env)
@@ -56,7 +56,7 @@ func (rules ContextRules) For(c merge.Context) ContextOptions {
 
 func (rules ContextRules) compile() (err error) {
 	for i := range rules {
-		if rules[i].matcher, err = rules[i].Compile(); err != nil {
+		if rules[i].compiled, err = rules[i].terms(); err != nil {
 			return err
 		}
 	}

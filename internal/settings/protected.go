@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	kyaml "sigs.k8s.io/yaml"
 
+	"kcm/internal/guard/policy"
 	"kcm/internal/index/selector"
 	"kcm/internal/kubeconfig/yamledit"
 	"kcm/internal/text/hint"
@@ -27,13 +27,20 @@ type Protected struct {
 	Rules []Rule `yaml:"rules"`
 	// TimeLimit is how long a terminal may stay on a protected context. Zero is no limit.
 	TimeLimit time.Duration `yaml:"timeLimit"`
+	// ReadRole matches the role that signs for a guarded EKS cluster outside a pin.
+	ReadRole Glob `yaml:"readRole"`
+	// RequirePerson makes an unlock, or the weakening of a rule, need an answer on a terminal.
+	RequirePerson bool `yaml:"requirePerson"`
+
+	// elsewhere holds the rules of the files that [KeepRules] has noted.
+	elsewhere []Protected
 }
 
 // A Rule protects the cluster of each context that meets any one of its conditions.
 type Rule struct {
 	Match    `yaml:",inline"`
-	Selector Selector `yaml:"selector,omitempty"`
-	Access   Access   `yaml:"access,omitempty"`
+	Selector Selector     `yaml:"selector,omitempty"`
+	Access   policy.Level `yaml:"access,omitempty"`
 }
 
 // A Selector is in the syntax of -l, and is checked when it is read.
@@ -54,21 +61,30 @@ func (s Selector) Parse() (selector.Selector, error) {
 // A Condition is one name, tag, account, role or selector of a rule.
 type Condition struct {
 	// Text says what it is, as in `name "*prod*"`.
-	Text   string
-	Access Access
-	Holds  func(merge.Context) bool
+	Text  string
+	Level policy.Level
+	Holds func(merge.Context) bool
 }
 
 // Conditions returns those of every rule.
 func (p *Protected) Conditions() ([]Condition, error) {
 	var all []Condition
 	for _, rule := range slices.Concat([]Rule{p.Rule}, p.Rules) {
-		rule.Access = cmp.Or(rule.Access, p.Access, Ask)
+		rule.Access = cmp.Or(rule.Access, p.Access, policy.Ask)
 		conditions, err := rule.Conditions()
 		if err != nil {
 			return nil, err
 		}
 		all = append(all, conditions...)
+	}
+	for _, other := range p.elsewhere {
+		conditions, err := other.Conditions()
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, slices.DeleteFunc(conditions, func(c Condition) bool {
+			return slices.ContainsFunc(all, func(known Condition) bool { return known.Text == c.Text && known.Level == c.Level })
+		})...)
 	}
 	return all, nil
 }
@@ -76,43 +92,34 @@ func (p *Protected) Conditions() ([]Condition, error) {
 // File returns the settings file that the condition comes from: the first with which
 // the layers have it.
 func (c Condition) File() string {
-	paths := Paths()
-	for i, path := range paths {
-		s, err := LoadFiles(paths[:i+1])
-		if err != nil {
-			continue
-		}
-		conditions, _ := s.Protected.Conditions() // a faulty rule has none
-		if slices.ContainsFunc(conditions, func(other Condition) bool { return other.Text == c.Text }) {
-			return path
+	own := Paths()
+	for _, paths := range append([][]string{own}, loadRuleFiles().others(AbsolutePaths())...) {
+		for i, path := range paths {
+			s, err := loadLayers(paths[:i+1])
+			if err != nil {
+				continue
+			}
+			conditions, _ := s.Protected.Conditions() // a faulty rule has none
+			if slices.ContainsFunc(conditions, func(other Condition) bool { return other.Text == c.Text }) {
+				return path
+			}
 		}
 	}
-	return paths[len(paths)-1]
+	return own[len(own)-1]
 }
 
 // Conditions returns the rule's own.
 func (r Rule) Conditions() ([]Condition, error) {
-	parts := map[string]Match{}
-	for _, glob := range r.Names {
-		parts[fmt.Sprintf("name %q", glob)] = Match{Names: []Glob{glob}}
-	}
-	for key, glob := range r.Tags {
-		parts[fmt.Sprintf("tag %q", key+"="+string(glob))] = Match{Tags: map[string]Glob{key: glob}}
-	}
-	for _, glob := range r.Accounts {
-		parts[fmt.Sprintf("account %q", glob)] = Match{Accounts: []Glob{glob}}
-	}
-	for _, glob := range r.Roles {
-		parts[fmt.Sprintf("role %q", glob)] = Match{Roles: []Glob{glob}}
+	terms, err := r.terms()
+	if err != nil {
+		return nil, err
 	}
 	var all []Condition
-	for _, text := range slices.Sorted(maps.Keys(parts)) {
-		matcher, err := parts[text].Compile()
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, Condition{text, r.Access, matcher.Any})
+	for _, t := range terms {
+		all = append(all, Condition{t.text, r.Access, t.holds})
 	}
+	slices.SortFunc(all, func(a, b Condition) int { return cmp.Compare(a.Text, b.Text) })
+	all = slices.CompactFunc(all, func(a, b Condition) bool { return a.Text == b.Text })
 	chosen, err := r.Selector.Parse()
 	if err != nil || chosen.Empty() {
 		return all, err
@@ -135,7 +142,7 @@ func SaveRule(ctx context.Context, rule Rule) error {
 	if err != nil {
 		return err
 	}
-	return editRules(ctx, rule, func(list *yamledit.Node, same []yamledit.Element) error {
+	err = editRules(ctx, rule, func(list *yamledit.Node, same []yamledit.Element) error {
 		if len(same) == 0 {
 			list.Append(node)
 		}
@@ -146,6 +153,13 @@ func SaveRule(ctx context.Context, rule Rule) error {
 		}
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	if err := KeepRules(); err != nil {
+		return fmt.Errorf("the rule is saved, but will not hold where the settings are others: %w", err)
+	}
+	return nil
 }
 
 // RemoveRule takes the rule with the same conditions out of the last settings file.
@@ -211,13 +225,14 @@ func (p *Protected) layOver(earlier *Protected) {
 			p.Tags[key] = value
 		}
 	}
+	p.RequirePerson = p.RequirePerson || earlier.RequirePerson
 	p.Rules = slices.Concat(earlier.lasting(p.Rule), own)
 }
 
 // lasting returns the rules that hold whatever a later layer makes of the top keys.
 // What is read-only or locked by those keys becomes a rule of its own.
 func (p *Protected) lasting(later Rule) []Rule {
-	if !p.Access.NeedsUnlock() || reflect.DeepEqual(later, p.Rule) {
+	if !p.Access.Guards() || reflect.DeepEqual(later, p.Rule) {
 		return p.Rules
 	}
 	rules := []Rule{p.Rule}
@@ -248,4 +263,13 @@ func isBlank(v reflect.Value) bool {
 func (p *Protected) Any() bool {
 	conditions, err := p.Conditions()
 	return err != nil || len(conditions) > 0
+}
+
+// Lowers reports whether saving a rule would give one of its conditions a milder level than it has.
+func (p *Protected) Lowers(rule Rule) bool {
+	before, _ := p.Conditions() // the settings have been read
+	after, _ := rule.Conditions()
+	return rule.Access != "" && slices.ContainsFunc(before, func(was Condition) bool {
+		return rule.Access.Stricter(was.Level) != rule.Access && slices.ContainsFunc(after, func(c Condition) bool { return c.Text == was.Text })
+	})
 }

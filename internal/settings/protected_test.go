@@ -5,20 +5,21 @@ import (
 	"strings"
 	"testing"
 
+	"kcm/internal/guard/policy"
 	"kcm/merge"
 )
 
 // levelOf returns the strictest level of the rules that match c.
-func levelOf(t *testing.T, p Protected, c merge.Context) Access {
+func levelOf(t *testing.T, p Protected, c merge.Context) policy.Level {
 	t.Helper()
 	conditions, err := p.Conditions()
 	if err != nil {
 		t.Fatal(err)
 	}
-	var level Access
+	var level policy.Level
 	for _, condition := range conditions {
 		if condition.Holds(c) {
-			level = level.Stricter(condition.Access)
+			level = level.Stricter(condition.Level)
 		}
 	}
 	return level
@@ -32,12 +33,12 @@ func TestMyRulesAddToTheTeamsAndCannotWeakenThem(t *testing.T) {
 	live := map[string]string{"env": "live"}
 	for _, c := range []struct {
 		context merge.Context
-		want    Access
+		want    policy.Level
 	}{
-		{merge.Context{Name: "old"}, ReadOnly},
-		{merge.Context{Facts: map[string]string{"accountName": "payments"}}, Locked},
-		{merge.Context{Facts: map[string]string{"role": "Admin"}}, ReadOnly},
-		{merge.Context{Tags: live, Facts: map[string]string{"region": "eu-west-1"}}, Ask},
+		{merge.Context{Name: "old"}, policy.ReadOnly},
+		{merge.Context{Facts: map[string]string{"accountName": "payments"}}, policy.Locked},
+		{merge.Context{Facts: map[string]string{"role": "Admin"}}, policy.ReadOnly},
+		{merge.Context{Tags: live, Facts: map[string]string{"region": "eu-west-1"}}, policy.Ask},
 		{merge.Context{Tags: live, Facts: map[string]string{"region": "us-east-1"}}, ""},
 	} {
 		if got := levelOf(t, p, c.context); got != c.want {
@@ -63,7 +64,7 @@ func TestABadLevelOrSelectorIsAnError(t *testing.T) {
 func TestSavingARuleTouchesOnlyThatRuleOfTheLastLayer(t *testing.T) {
 	_, paths := layers(t, "protected: {rules: [{names: [a], access: locked}]}",
 		"protected:\n  rules:\n    -\n    - names: [b] # mine\n")
-	a, b := Rule{Match: Match{Names: []Glob{"a"}}}, Rule{Match: Match{Names: []Glob{"b"}}, Access: ReadOnly}
+	a, b := Rule{Match: Match{Names: []Glob{"a"}}}, Rule{Match: Match{Names: []Glob{"b"}}, Access: policy.ReadOnly}
 	if err := RemoveRule(t.Context(), a); err == nil {
 		t.Error("the team's rule was removed")
 	}
@@ -72,7 +73,7 @@ func TestSavingARuleTouchesOnlyThatRuleOfTheLastLayer(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if rules := load(t).Protected.Rules; len(rules) != 3 || rules[1].Access != ReadOnly {
+	if rules := load(t).Protected.Rules; len(rules) != 3 || rules[1].Access != policy.ReadOnly {
 		t.Errorf("got %+v", rules)
 	}
 	if err := RemoveRule(t.Context(), a); err != nil {
@@ -88,7 +89,7 @@ func TestMyTopKeysCannotWeakenTheTeamsLevel(t *testing.T) {
 	for _, mine := range []string{"{access: ask}", "{names: [mine]}", "{names: [mine], access: ask}"} {
 		layers(t, "protected: {names: [live], access: locked, rules: [{names: [prod]}]}", "protected: "+mine)
 		for _, name := range []string{"live", "prod"} {
-			if got := levelOf(t, load(t).Protected, merge.Context{Name: name}); got != Locked {
+			if got := levelOf(t, load(t).Protected, merge.Context{Name: name}); got != policy.Locked {
 				t.Errorf("under %s, %s is %q", mine, name, got)
 			}
 		}

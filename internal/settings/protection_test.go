@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"kcm/internal/guard/policy"
 	"kcm/internal/kubeconfig/yamledit"
 	"kcm/internal/text/hint"
 	"kcm/merge"
@@ -25,8 +26,8 @@ func TestAnEmptyKeyKeepsTheRulesOfEarlierLayers(t *testing.T) {
 	} {
 		layers(t, teamRules, mine)
 		p := load(t).Protected
-		byName := levelOf(t, p, merge.Context{Name: "prod"}) == Ask
-		byTag := levelOf(t, p, merge.Context{Name: "x", Tags: map[string]string{"env": "live"}}) == Ask
+		byName := levelOf(t, p, merge.Context{Name: "prod"}) == policy.Ask
+		byTag := levelOf(t, p, merge.Context{Name: "x", Tags: map[string]string{"env": "live"}}) == policy.Ask
 		if !byName || !byTag || p.TimeLimit != 5*time.Minute {
 			t.Errorf("%q leaves %+v", mine, p)
 		}

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -28,6 +29,7 @@ type Settings struct {
 	Version              int       `yaml:"version"`
 	RevisionHistoryLimit *int      `yaml:"revisionHistoryLimit"`
 	Protected            Protected `yaml:"protected"`
+	Journal              Journal   `yaml:"journal"`
 	Sources              Sources   `yaml:"sources"`
 
 	// FollowAWS makes the AWS tools in a pin act as its context.
@@ -41,6 +43,14 @@ type Settings struct {
 	Favourites []string `yaml:"favourites"`
 
 	definedIn map[string][]string // for each source, the files that mention it
+}
+
+// Journal says what the gate keeps of the writes that pass it.
+type Journal struct {
+	// Keep is for how long, if that is less than 30 days.
+	Keep *time.Duration `yaml:"keep"`
+	// NoObjects keeps the requests alone, which leaves nothing to revert.
+	NoObjects bool `yaml:"noObjects"`
 }
 
 // A Glob is checked when it is read.
@@ -95,6 +105,17 @@ func Load() (*Settings, error) { return LoadFiles(Paths()) }
 
 // LoadFiles is [Load] for another terminal's [Paths].
 func LoadFiles(paths []string) (*Settings, error) {
+	s, err := loadLayers(paths)
+	if err == nil {
+		err = s.addKeptRules(paths)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func loadLayers(paths []string) (*Settings, error) {
 	s := &Settings{definedIn: map[string][]string{}}
 	for i, path := range paths {
 		if err := checkPath(path); err != nil {

@@ -161,9 +161,12 @@ type schemaNode struct {
 func TestTheSchemaDescribesEveryKey(t *testing.T) {
 	var compare func(path string, raw schemaNode, want reflect.Type)
 	compare = func(path string, n schemaNode, want reflect.Type) {
+		if want.Kind() == reflect.Pointer {
+			want = want.Elem()
+		}
 		kind := map[reflect.Kind]string{
 			reflect.Struct: "object", reflect.Map: "object", reflect.Slice: "array", reflect.Bool: "boolean",
-			reflect.Int: "integer", reflect.Pointer: "integer", reflect.Int64: "string", reflect.String: "string",
+			reflect.Int: "integer", reflect.Int64: "string", reflect.String: "string",
 		}[want.Kind()]
 		if n.Type != kind {
 			t.Fatalf("%s is %q, want %q", path, n.Type, kind)

@@ -3,6 +3,7 @@ package settings
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
 	"regexp"
 	"strings"
@@ -73,10 +74,22 @@ func schema() ([]byte, error) {
 	if err := json.Unmarshal(baseSchema, &root); err != nil {
 		return nil, err
 	}
-	keys := root
-	for _, step := range []string{"properties", "sources", "additionalProperties", "properties"} {
-		keys = keys[step].(object)
+	at := func(steps ...string) object {
+		keys := root
+		for _, step := range steps {
+			keys = keys["properties"].(object)[step].(object)
+			for _, inner := range []string{"items", "additionalProperties"} {
+				if each, ok := keys[inner].(object); ok {
+					keys = each
+				}
+			}
+		}
+		return keys["properties"].(object)
 	}
+	for _, keys := range []object{at("protected"), at("protected", "rules"), at("contexts")} {
+		maps.Copy(keys, matchSchema())
+	}
+	keys := at("sources")
 	for key, option := range KnownOptions() {
 		keys[key] = option.schema()
 	}

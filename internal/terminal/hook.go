@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,9 +10,15 @@ import (
 	"strings"
 	"time"
 
+	"kcm/internal/guard/gate"
+	"kcm/internal/guard/policy"
+	"kcm/internal/guard/unlock"
+	"kcm/internal/host/process"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/settings"
+	"kcm/internal/terminal/contextenv"
 	"kcm/internal/terminal/pin"
+	"kcm/internal/terminal/pin/keeper"
 	"kcm/internal/terminal/shell"
 	"kcm/internal/text/hint"
 )
@@ -23,33 +30,45 @@ func (t *Terminal) Hook(ctx context.Context) error {
 		return nil
 	}
 	left := t.followReplacement()
-	left = merged(left, t.followVariable())
+	left = left.With(t.followVariable())
+	if t.shell.Loading && t.shell.Interactive {
+		_ = settings.KeepRules() // the rules hold here without it, and a fault in them shows in the prompt
+	}
+	// Neither waits long for a lock. What they miss now, the next change does.
+	brief, stop := context.WithTimeout(ctx, 2*time.Second)
+	defer stop()
+	if !t.shell.FromInit && !t.Pin.Is(pin.Command) {
+		t.sweep(brief)
+	}
 	watches := t.watchFiles()
 	changes, err := t.renewPin(ctx)
-	busy := errors.Is(err, pin.ErrBusy)
+	busy := errors.Is(err, keeper.ErrBusy)
 	if busy {
 		err = nil
-	}
-	if t.Pin == nil && !busy {
+	} else if t.Pin == nil {
 		t.noteMove()
 	}
 	if err == nil && !busy {
-		t.tidy(ctx)
-		if t.shell.Interactive {
-			t.Loss = t.Store().NewLoss()
-		}
+		t.tidy(brief)
 	}
-	return errors.Join(err, t.reply(merged(left, changes), watches, busy))
+	return errors.Join(err, t.reply(left.With(changes), watches, busy))
 }
 
-// tidy does not wait for a lock. What it misses now, the next change does.
+// tidy does at a prompt what is not this terminal's alone.
 func (t *Terminal) tidy(ctx context.Context) {
 	brief, stop := context.WithTimeout(ctx, 100*time.Millisecond)
 	defer stop()
 	_ = t.Store().Remember(brief)
+	if t.Pin == nil {
+		t.Remember()
+	}
 	if !t.shell.FromInit {
-		t.SaveOtherPins(brief)
+		_ = t.keeper.FollowStable(ctx, t.Files) // its plugin tries again
+		_ = gate.Revive(ctx, true)              // a client's plugin reports the fault
 		shell.Tidy()
+	}
+	if t.shell.Interactive {
+		t.loss = t.Store().NewLoss()
 	}
 }
 
@@ -57,9 +76,9 @@ func (t *Terminal) tidy(ctx context.Context) {
 // set. A startup file's change leaves the terminal on its pin. The user's own ends
 // the pin, and the result is then the changes that take the shell off it.
 func (t *Terminal) followVariable() pin.Variables {
-	if inherited := pin.Inherited(); inherited.IsConfined() {
+	if inherited := pin.Inherited(); inherited != nil && inherited.Restrictions.Confined {
 		if !t.shell.Loading && os.Getenv(kubeconfig.Variable) != inherited.Path {
-			t.news = append(t.news, "with --read-only, a change to KUBECONFIG is undone")
+			t.news = append(t.news, "in a restricted shell, a change to KUBECONFIG is undone")
 		}
 		t.Pin = pin.Load(inherited.Path)
 		t.Files, t.ahead = t.Pin.Files, nil
@@ -69,7 +88,7 @@ func (t *Terminal) followVariable() pin.Variables {
 		if name, _ := t.currentAhead(); name == "" || t.shell.Loading {
 			return nil
 		}
-		return merged(t.widenedList(), t.leavePin(t.Pin))
+		return t.widenedList().With(t.leavePin(t.Pin))
 	}
 	inherited := pin.Inherited()
 	if inherited == nil {
@@ -77,9 +96,9 @@ func (t *Terminal) followVariable() pin.Variables {
 	}
 	p := pin.Load(inherited.Path)
 	switch {
-	case t.shell.Loading && p.Private:
+	case t.shell.Loading && p.Is(pin.Command):
 		t.Pin, t.Files = p, p.Files
-	case t.shell.Loading && p.IsOn(t.Files):
+	case t.shell.Loading && keeper.IsOn(p, t.Files):
 		t.Pin = p
 	default:
 		return t.leavePin(p)
@@ -101,24 +120,34 @@ func (t *Terminal) leavePin(p *pin.Pin) pin.Variables {
 // renewPin refreshes the pin, and gives the shell one of its own if it needs that.
 // It returns the changes to the shell's variables.
 func (t *Terminal) renewPin(ctx context.Context) (pin.Variables, error) {
-	if t.Pin == nil && t.shell.Loading && t.shell.PinAtStart {
+	if t.shell.Loading && (t.Pin == nil || t.Pin.Is(pin.Stable)) && t.wantsStableFile() {
+		_, changes, err := t.Stable(ctx, Destination{}, PinOptions{})
+		t.Pin = nil
+		return changes, err
+	} else if t.Pin == nil && t.shell.Loading && t.shell.PinAtStart {
 		return t.pinInPlace()
 	} else if t.Pin == nil {
 		return nil, nil
 	}
-	stale := t.refreshPin(ctx)
-	if t.shell.Subshell {
-		return nil, stale // it could not keep new variables
+	stale := t.refreshPin(ctx, keeper.Carry)
+	if t.shell.Subshell || t.Pin.Frozen {
+		return nil, stale // a subshell could not keep new variables
 	}
-	if t.Pin.IsUnclaimed() && t.Pin.Exists() {
-		t.Pin.Owner = t.shell.PID
-		stale = errors.Join(stale, t.Pin.SaveRecord())
+	self := process.IDOf(t.shell.PID)
+	if t.Pin.Is(pin.Nobody) && t.Pin.Exists() {
+		stale = errors.Join(stale, t.keeper.Update(ctx, t.Pin, keeper.Record, func(p *pin.Pin) {
+			if p.Is(pin.Nobody) {
+				p.Owner, p.Terminal.Process = pin.Owner{Kind: pin.Folder, Process: self}, cmp.Or(p.Terminal.Process, self)
+			}
+		}))
 	}
-	shared := t.Pin.Owner != t.shell.PID && !t.Pin.Private
+	// An earlier kcm stored only the number.
+	owner := t.Pin.Owner.Process
+	shared := owner != self && owner != (process.ID{PID: self.PID}) && !t.Pin.Is(pin.Command)
 	if stale == nil && (shared || !slices.Equal(t.Files, t.Pin.Files)) {
-		next := t.nextPinHere(t.shell.PID)
+		next := t.nextPinHere()
 		if shared && t.shell.Interactive {
-			next.Terminal, next.Outer = "", nil // such as a new pane, which is a terminal of its own
+			next.Terminal, next.Outer = pin.Terminal{ID: pin.NewID(), Process: self}, nil // such as a new pane
 		}
 		changes, err := t.adopt(next)
 		if err == nil {
@@ -126,19 +155,45 @@ func (t *Terminal) renewPin(ctx context.Context) (pin.Variables, error) {
 		}
 		stale = err
 	}
-	if t.variablesAreSet() || !t.Pin.IsWritten() {
+	if t.variablesAreSet() || len(t.Pin.Contents) == 0 || t.Pin.Is(pin.Stable) {
 		return nil, stale
 	}
-	changes, err := t.enter(t.Pin)
+	// The pin itself matters more than its context's variables.
+	extra, err := contextenv.Variables(t.Pin, t.Settings, t.realView)
+	changes := t.Pin.Enter(extra)
 	if err != nil {
-		// The pin itself matters more than its context's variables.
-		return t.Pin.Enter(readOnlyVariable(t.Pin)), errors.Join(stale, err)
+		return changes, errors.Join(stale, err)
 	}
 	t.noteRenamedRules(changes)
 	if was := pin.Inherited(); was != nil && was.Path != t.Pin.Path {
-		changes = merged(leftOf(pin.Load(was.Path), t.Pin), changes)
+		changes = leftoverVariables(pin.Load(was.Path), t.Pin).With(changes)
 	}
-	return changes, errors.Join(stale, t.Pin.SaveRecord())
+	before := t.Pin.Before
+	return changes, errors.Join(stale, t.keeper.Update(ctx, t.Pin, keeper.Record, func(p *pin.Pin) { p.Before = before }))
+}
+
+// wantsStableFile reports whether the shell's variables are for a program that will outlive it,
+// and that a pin or the guard would otherwise leave without a cluster.
+func (t *Terminal) wantsStableFile() bool {
+	if !readByDesktopProgram(t.shell.PID) {
+		return false
+	}
+	g, err := t.Guard()
+	return t.shell.PinAtStart || err == nil && g.Guards()
+}
+
+// PinHere gives the calling shell a pin of its own, on the context that it has.
+func (t *Terminal) PinHere() (err error) {
+	var changes pin.Variables
+	if t.Pin == nil {
+		changes, err = t.pinInPlace()
+	} else {
+		changes, err = t.adopt(t.nextPinHere())
+	}
+	if err != nil {
+		return err
+	}
+	return t.reply(changes, t.watchFiles(), false)
 }
 
 // variablesAreSet reports whether the shell has had the variables for the pin's context.
@@ -159,8 +214,8 @@ func (t *Terminal) pinInPlace() (pin.Variables, error) {
 	if e, found, _ := view.Find(view.Current()); found {
 		here.entry = e
 	}
-	next := t.nextPin(t.shell.Process())
-	t.aim(next, here.entry.Name, here, PinOptions{}, false)
+	next := t.nextPin(t.shellOwner())
+	t.point(next, here.entry.Name, here, PinOptions{}, false)
 	return t.adopt(next)
 }
 
@@ -183,33 +238,45 @@ func (t *Terminal) filesKey() string {
 	if t.Pin != nil {
 		return ""
 	}
-	return filesKey(t.Files)
+	return FilesKey(t.Files)
 }
 
-func filesKey(files []string) string { return kubeconfig.Hash([]byte(strings.Join(files, "\n"))) }
+// FilesKey stands for a list of files in a reply.
+func FilesKey(files []string) string { return kubeconfig.Hash([]byte(strings.Join(files, "\n"))) }
 
 func (t *Terminal) watchFiles() []shell.Watch {
-	return shell.Watching(slices.Concat(t.Files, settings.Paths())...)
+	return shell.Watching(slices.Concat(t.Files, settings.Inputs(settings.AbsolutePaths()), keeper.StablePaths())...)
+}
+
+// watchGuard makes the prompt follow an unlock or a lock in another terminal, and the end of the gate.
+func (t *Terminal) watchGuard(r *shell.Reply) {
+	if all, err := t.Settings(); err == nil && all.Protected.Any() || t.Pin != nil && t.Pin.Restrictions.Any() {
+		var owner string
+		owner, r.Process = gate.Watch()
+		r.Watches = append(r.Watches, shell.Watching(unlock.Dir(), owner)...)
+	}
 }
 
 // reply gives the shell its new state. With again, the shell asks again at the next prompt.
 func (t *Terminal) reply(changes pin.Variables, watches []shell.Watch, again bool) error {
 	t.takeNotice()
-	r := shell.Reply{Variables: merged(changes, nil), Watches: watches}
+	r := shell.Reply{Variables: changes.With(nil), Watches: watches}
 	r.Context, _ = t.CurrentName() // the prompt shows a fault
 	r.Files = t.filesKey()
 	if t.Pin != nil {
-		r.Variables[pin.Variable], r.Until = new(t.Pin.Brief()), t.Pin.Until
+		if !t.Pin.Is(pin.Stable) && !t.Pin.Frozen {
+			r.Variables[pin.Variable] = new(t.Pin.Brief())
+		}
 		r.Watches = append(r.Watches, shell.Watching(t.Pin.Path, pin.RecordPath(t.Pin.Path))...)
 	}
-	r.Watches = append(r.Watches, t.watchUnlocks()...)
+	t.watchGuard(&r)
 	prompt, err := t.Prompt(os.Getenv(FormatVariable))
 	if err != nil {
 		prompt = Prompt{Text: "?"}
 	}
 	r.Prompt = prompt.For(t.shell.Shell)
-	if !prompt.Until.IsZero() && (r.Until.IsZero() || prompt.Until.Before(r.Until)) {
-		r.Until = prompt.Until
+	if r.Until = prompt.Until; t.Pin != nil && t.Pin.Context != "" && !t.Pin.Expired() {
+		r.Until = policy.Earlier(r.Until, t.Pin.Restrictions.Until)
 	}
 	if again {
 		r.Until = time.Unix(1, 0)

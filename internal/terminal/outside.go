@@ -8,18 +8,14 @@ import (
 
 	"kcm/internal/kubeconfig"
 	"kcm/internal/terminal/pin"
+	"kcm/internal/terminal/pin/keeper"
 	"kcm/internal/text"
 )
 
 // lastPin returns the pin that kcm last gave to this shell, or nil.
 func (t *Terminal) lastPin() *pin.Pin {
 	last, _ := t.shell.LastReply()
-	if brief := last.Variables[pin.Variable]; brief != nil {
-		if p := pin.FromBrief(*brief); p != nil {
-			return pin.Load(p.Path)
-		}
-	}
-	return nil
+	return pin.Described(last.Variables[pin.Variable])
 }
 
 // followReplacement deals with a tool, such as direnv, that has replaced all of a
@@ -32,24 +28,24 @@ func (t *Terminal) followReplacement() pin.Variables {
 	if last == nil || t.shell.Loading || t.shell.Subshell || inherited != nil && inherited.Path == last.Path {
 		return nil
 	}
-	enteredFolder := t.Pin != nil && t.Pin.IsUnclaimed()
-	if !enteredFolder && !last.IsFromEnv() && last.Exists() && (t.Pin != nil || last.IsOn(t.Files)) {
+	enteredFolder := t.Pin.Is(pin.Nobody, pin.Stable)
+	if !enteredFolder && !last.Is(pin.Folder, pin.Nobody) && last.Exists() && (t.Pin != nil || keeper.IsOn(last, t.Files)) {
 		t.Pin, t.Files, t.ahead = last, last.Files, nil
 		t.reread()
 		return nil
 	}
 	if now, err := t.CurrentName(); err == nil && now != last.Context && now != "" {
-		t.currentMoved = fmt.Sprintf("this terminal is now on %q", now)
+		t.moved = fmt.Sprintf("this terminal is now on %q", now)
 	}
-	if last.IsFromEnv() {
+	if last.Is(pin.Folder, pin.Nobody) {
 		return nil // the tool has put back what it set
 	}
-	return leftOf(last, t.Pin)
+	return leftoverVariables(last, t.Pin)
 }
 
-// leftOf returns the changes that put back the variables which one pin has set and
+// leftoverVariables returns the changes that put back the variables which one pin has set and
 // the next, if any, does not know.
-func leftOf(last, next *pin.Pin) pin.Variables {
+func leftoverVariables(last, next *pin.Pin) pin.Variables {
 	changes := maps.Clone(last.Before)
 	maps.DeleteFunc(changes, func(name string, _ *string) bool {
 		known := false

@@ -7,6 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"kcm/internal/guard"
+	"kcm/internal/guard/policy"
+	"kcm/internal/guard/unlock"
 	"kcm/internal/index/shortname"
 	"kcm/internal/settings"
 	"kcm/internal/terminal/shell"
@@ -20,7 +23,7 @@ const FormatVariable = "KCM_PROMPT_FORMAT"
 
 // A Prompt says where a terminal points.
 type Prompt struct {
-	// Text is empty if no context is current.
+	// Text is empty if no context is current and nothing is unlocked.
 	Text  string
 	Color settings.Color
 	// Until is when the text changes by itself, or zero.
@@ -35,7 +38,7 @@ func (p Prompt) For(s *shell.Shell) string {
 	return s.Prompt(p.Text, p.Color.Code())
 }
 
-// promptFields are what a format can use. Access is as in [Standing.Label].
+// promptFields are what a format can use. Access is as in [Label].
 // Label has a rule's label, Access and what is left of a time limit, each in brackets.
 type promptFields struct {
 	Context, Namespace, Cluster, User, Account, Region, Provider, Label, Access string
@@ -58,8 +61,11 @@ func CheckFormat(format string) error {
 // Prompt fills a format, or by default gives "context:namespace" and the label.
 func (t *Terminal) Prompt(format string) (Prompt, error) {
 	name, err := t.CurrentName()
-	if err != nil || name == "" {
+	if err != nil {
 		return Prompt{}, err
+	} else if name == "" {
+		labels, ends := t.otherUnlocks(merge.Context{}, policy.Situation{Caller: t.Caller()})
+		return Prompt{Text: text.Safe(strings.Join(labels, " ")), Color: "red", Until: nextMinute(ends...)}, nil
 	}
 	e, err := t.Current()
 	if err != nil {
@@ -122,25 +128,45 @@ func (t *Terminal) decorate(f *promptFields, c merge.Context) Prompt {
 		f.Label = "[bad settings]"
 		return Prompt{}
 	}
-	standing, err := t.Standing(c)
+	g, err := t.Guard()
 	if err != nil {
 		f.Label = "[bad kubeconfig]"
 		return Prompt{}
 	}
-	options := all.Contexts.For(c)
+	options, s := all.Contexts.For(c), g.Situation(t.Caller(), c)
 	var labels []string
 	if options.Label != "" {
 		labels = append(labels, "["+options.Label+"]")
 	}
-	if f.Access = standing.Label(); f.Access != "" {
+	if f.Access = Label(s); f.Access != "" {
 		labels = append(labels, "["+f.Access+"]")
 	}
-	if !standing.Limit.IsZero() {
-		labels = append(labels, "["+TimeLeft(standing.Limit)+" left]")
+	unlocks, ends := t.otherUnlocks(c, s)
+	labels, ends = append(labels, unlocks...), append(ends, UnlockedUntil(s))
+	if limit := s.Restrictions.Until; s.Level != "" && time.Now().Before(limit) {
+		labels, ends = append(labels, "["+TimeLeft(limit)+" left]"), append(ends, limit)
 	}
-	if f.Protected = standing.Level != ""; f.Protected {
+	if f.Protected = s.Level != ""; f.Protected || len(unlocks) > 0 {
 		options.Color = cmp.Or(options.Color, "red")
 	}
 	f.Label = strings.Join(labels, " ")
-	return Prompt{Color: options.Color, Until: nextMinute(standing.Unlocked, standing.Limit)}
+	return Prompt{Color: options.Color, Until: nextMinute(ends...)}
+}
+
+// otherUnlocks returns a label and an end for each unlock that this terminal can use, and
+// that the label of its situation in c does not show.
+func (t *Terminal) otherUnlocks(c merge.Context, s policy.Situation) (labels []string, ends []time.Time) {
+	if s.Restrictions.ReadOnly.On {
+		return nil, nil
+	}
+	for _, u := range unlock.Reaching(s.Terminals) {
+		name := t.shortName(u.Context)
+		if u.Cluster == guard.ClusterKey(c) && u.Namespace == "" {
+			continue
+		} else if u.Cluster == guard.ClusterKey(c) {
+			name = ""
+		}
+		labels, ends = append(labels, "["+unlockLabel(u, name)+"]"), append(ends, u.Until)
+	}
+	return labels, ends
 }

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"os"
-	"time"
 
+	"kcm/internal/guard/policy"
+	"kcm/internal/terminal/contextenv"
 	"kcm/internal/terminal/pin"
+	"kcm/internal/terminal/pin/keeper"
 	"kcm/internal/terminal/trail"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
@@ -29,7 +32,7 @@ type Switch struct {
 
 // Pins reports whether a switch would move this terminal alone.
 func (t *Terminal) Pins(global bool) bool {
-	return t.IsPrivate() || !global && (t.shell != nil || t.Pin != nil)
+	return t.Pin.Is(pin.Command) || !global && (t.shell != nil || t.Pin != nil)
 }
 
 // InEnvrc reports whether direnv is running this process, as part of an .envrc.
@@ -58,19 +61,19 @@ func (t *Terminal) reaches() bool { return t.shell != nil && !t.shell.Piped() }
 // editsPin reports whether a switch changes the pin in place. It may where no
 // terminal shares it: under "kcm exec", and in a script that ran "kcm env".
 func (t *Terminal) editsPin(s Switch) bool {
-	return t.Pin != nil && t.shell == nil && (t.Pin.Private || t.Pin.IsUnclaimed() && !s.Global)
+	return t.Pin != nil && t.shell == nil && (t.Pin.Is(pin.Command) || t.Pin.Is(pin.Nobody) && !s.Global)
 }
 
 // isAt reports whether the pin is already where a switch would lead.
 func (t *Terminal) isAt(s Switch) bool {
 	if t.Pin != nil && s.Stay {
-		s.ReadOnly, s.HideSecrets = t.Pin.ReadOnly, t.Pin.HideSecrets
+		s.Restrictions = t.Pin.Restrictions
 	}
 	return t.Pin != nil && !s.Global && len(t.ahead) == 0 && t.Pin.Context == s.Context && s.metBy(t.Pin)
 }
 
 // Steps returns the last switches: this terminal's if it is pinned, else the files'.
-func (t *Terminal) Steps() trail.Steps {
+func (t *Terminal) Steps() pin.Steps {
 	if t.Pin != nil {
 		return t.Pin.Steps
 	}
@@ -115,11 +118,11 @@ func (t *Terminal) Switch(ctx context.Context, s Switch) error {
 	if t.Pins(s.Global) || t.Pin == nil {
 		return t.reply(changes, t.watchFiles(), false)
 	}
-	ended, changes := t.Pin, merged(t.Pin.Leave(), t.widenedList())
+	ended, changes := t.Pin, t.Pin.Leave().With(t.widenedList())
 	t.takeNotice()
 	t.Pin, t.ahead = nil, nil
 	if err := t.reply(changes, t.watchFiles(), false); err != nil {
-		return errors.Join(err, ended.Void())
+		return errors.Join(err, keeper.End(ended))
 	}
 	return nil
 }
@@ -142,22 +145,24 @@ func (t *Terminal) destination(s Switch) (Destination, error) {
 	if err := t.Check(s); err != nil {
 		return Destination{}, err
 	}
-	consent := s.Consent
+	consent, as := s.Consent, policy.Caller{Via: policy.RealFile}
 	if t.Pins(s.Global) {
-		consent = t.UnlessGated(consent, s.ReadOnly)
+		if as = t.CallerIn(s.PinOptions); !t.Pin.Is(pin.Command) {
+			as.Restrictions = s.Restrictions
+		}
 	}
 	// From a pin, a global switch takes other terminals there for the first time.
 	if s.Stay && (!s.Global || t.Pin == nil) {
 		consent = func([]merge.Context) error { return nil }
 	}
-	approved, err := t.Approve(consent, s.Context)
+	to, err := t.Destinations(as, consent, s.Context)
 	if err != nil {
 		return Destination{}, err
 	}
-	if s.Stay && t.Pin != nil && t.Pin.Context == s.Context && !t.Pin.Leads(approved[0].entry) {
+	if s.Stay && t.Pin != nil && t.Pin.Context == s.Context && !t.Pin.Leads(keeper.At(to[0].entry, "")) {
 		return Destination{}, errMovedAway(s.Context)
 	}
-	return approved[0], nil
+	return to[0], nil
 }
 
 func errMovedAway(name string) error {
@@ -167,7 +172,7 @@ func errMovedAway(name string) error {
 
 // refreshAt refreshes the pin, and fails unless it is still on a context.
 func (t *Terminal) refreshAt(ctx context.Context, name string) error {
-	if err := t.refreshPin(ctx); err != nil {
+	if err := t.refreshPin(ctx, keeper.Carry); err != nil {
 		return err
 	}
 	if t.Pin.Context != name {
@@ -184,14 +189,14 @@ func (t *Terminal) switchPin(ctx context.Context, s Switch, to Destination, hist
 	}
 	history.Visit(from)
 	move := func(p *pin.Pin) {
-		if !s.Stay && !p.Private {
-			p.Until, p.ReadOnly, p.HideSecrets = time.Time{}, false, false
+		if !s.Stay && !p.Is(pin.Command) {
+			p.Restrictions = policy.Restrictions{}
 		}
-		t.aim(p, from, to, s.PinOptions, s.Stay)
+		t.point(p, from, to, s.PinOptions, s.Stay)
 	}
 	if t.editsPin(s) {
 		defer t.reread()
-		if err := t.keeper.Edit(ctx, t.Pin, func() { move(t.Pin) }); err != nil {
+		if err := t.keeper.Update(ctx, t.Pin, keeper.Carry, move); err != nil {
 			return nil, err
 		}
 		if t.Pin.Context != s.Context {
@@ -199,11 +204,12 @@ func (t *Terminal) switchPin(ctx context.Context, s Switch, to Destination, hist
 		}
 		return nil, nil
 	}
-	nextPin := t.nextPin
+	var next *pin.Pin
 	if s.Stay {
-		nextPin = t.nextPinHere
+		next = t.nextPinHere()
+	} else {
+		next = t.nextPin(t.shellOwner())
 	}
-	next := nextPin(t.shell.Process())
 	if t.Pin == nil {
 		next.Steps.Context = history.Steps.Context
 	}
@@ -218,7 +224,7 @@ func (t *Terminal) switchPin(ctx context.Context, s Switch, to Destination, hist
 func (t *Terminal) switchFiles(ctx context.Context, s Switch, history *trail.Trail) (err error) {
 	var (
 		from      string
-		namespace trail.Step
+		namespace pin.Step
 	)
 	if s.Context != "" && s.Namespace == "" {
 		from, err = t.Store().Use(ctx, s.Context)
@@ -234,12 +240,25 @@ func (t *Terminal) switchFiles(ctx context.Context, s Switch, history *trail.Tra
 			if err != nil {
 				return err
 			}
-			namespace = trail.Step{From: config.Contexts[s.Context].Namespace, To: s.Namespace}
+			namespace = pin.Step{From: config.Contexts[s.Context].Namespace, To: s.Namespace}
 			return p.SetNamespace(s.Context, s.Namespace)
 		})
 	}
 	t.reread()
-	history.Steps.Note(trail.Step{From: from, To: s.Context}, namespace)
+	history.Steps.Note(pin.Step{From: from, To: s.Context}, namespace)
 	history.Visit(from)
 	return err
+}
+
+// AfterSwitch runs the command that the settings give for the context that this terminal has just gone to.
+func (t *Terminal) AfterSwitch(ctx context.Context, output io.Writer) error {
+	all, err := t.Settings()
+	if err != nil || len(all.Contexts) == 0 {
+		return err
+	}
+	current, err := t.Current()
+	if err != nil {
+		return err
+	}
+	return contextenv.RunOnSwitch(ctx, all, current.Context, t.sent.Environ(os.Environ()), output)
 }

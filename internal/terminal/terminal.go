@@ -12,17 +12,19 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"os"
 	"slices"
 	"sync"
 
 	"k8s.io/client-go/tools/clientcmd/api"
 
+	"kcm/internal/guard"
+	"kcm/internal/guard/policy"
 	"kcm/internal/index"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/settings"
 	"kcm/internal/terminal/pin"
+	"kcm/internal/terminal/pin/keeper"
 	"kcm/internal/terminal/shell"
 	"kcm/internal/text/hint"
 	"kcm/merge"
@@ -37,28 +39,31 @@ type Terminal struct {
 	Pin *pin.Pin
 	// Settings reads them once, on first use.
 	Settings func() (*settings.Settings, error)
-	// Loss is set by [Terminal.Hook], once, when another tool has removed most contexts.
-	Loss error
 
 	explicit bool     // the file was named by a flag
 	ahead    []string // the files that KUBECONFIG lists before the pin
 	shell    *shell.Caller
-	keeper   pin.Keeper
+	keeper   keeper.Keeper
+	review   Review
 
-	view   index.View  // see [Terminal.realView]
-	edited *api.Config // see [Terminal.editedPin]
+	view   index.View   // see [Terminal.realView]
+	edited *api.Config  // see [Terminal.editedPin]
+	guard  *guard.Guard // see [Terminal.Guard]
 
-	currentMoved string // see [Terminal.CurrentMoved]
-	news         []string
-	sent         pin.Variables // the changes in the last reply
-	parallel     sync.Mutex    // see [Terminal.NewPrivate]
+	// These are for [Terminal.News].
+	moved string
+	loss  error
+	news  []string
+
+	sent pin.Variables // the changes in the last reply
 }
 
 // Open returns the terminal as the environment describes it. With a file named,
 // it is that file alone. caller may be nil.
 func Open(file string, caller *shell.Caller) *Terminal {
 	t := &Terminal{Settings: sync.OnceValues(settings.Load), explicit: file != "", shell: caller}
-	t.keeper = pin.Keeper{Store: t.storeOf, Rules: t.pinRules}
+	t.review.Settings = t.Settings
+	t.keeper = keeper.Keeper{Settings: t.Settings, Review: t.review.Check}
 	if caller != nil && (t.explicit || caller.Scoped) {
 		t.shell = nil
 	}
@@ -81,28 +86,46 @@ func Open(file string, caller *shell.Caller) *Terminal {
 }
 
 // Store opens the real files.
-func (t *Terminal) Store() *store.Store { return t.storeOf(t.Files) }
+func (t *Terminal) Store() *store.Store {
+	all, _ := t.Settings() // the store does without
+	return t.keeper.Store(t.Files, all)
+}
 
-func (t *Terminal) storeOf(files []string) *store.Store {
-	s := store.New(files...)
-	s.Review = t.reviewCurrent
-	if all, err := t.Settings(); err != nil {
-		s.HistoryLimit = math.MaxInt // the limit is unknown, so nothing may be dropped
-	} else if all.RevisionHistoryLimit != nil {
-		s.HistoryLimit = *all.RevisionHistoryLimit
+// Shell returns the shell function that started this process, or nil if none could take a new pin.
+func (t *Terminal) Shell() *shell.Caller { return t.shell }
+
+// Caller returns this terminal's clients as the guard sees them.
+func (t *Terminal) Caller() policy.Caller {
+	caller := t.Pin.Caller()
+	if len(t.ahead) > 0 {
+		caller.Via = policy.RealFile // clients find a context in a real file first
 	}
-	return s
+	return caller
+}
+
+// Guard returns the guard of the real files. It fails unless the settings can be read in full.
+func (t *Terminal) Guard() (*guard.Guard, error) {
+	if t.guard != nil {
+		return t.guard, nil
+	}
+	all, err := t.Settings()
+	if err != nil {
+		return nil, err
+	}
+	view, err := t.View()
+	if err != nil {
+		return nil, err
+	}
+	t.guard = guard.New(all, view)
+	return t.guard, nil
 }
 
 // Home returns the file that takes new entries: the first that exists, else the last.
 func (t *Terminal) Home() string { return kubeconfig.HomePath(t.Files) }
 
-// IsPrivate reports whether this process runs under "kcm exec" or "kcm shell".
-func (t *Terminal) IsPrivate() bool { return t.Pin != nil && t.Pin.Private }
-
 // sees is false for the contexts that "kcm exec" and "kcm shell" hide.
 func (t *Terminal) sees(context string) bool {
-	if !t.IsPrivate() || t.Pin.Holds(context) {
+	if !t.Pin.Is(pin.Command) || t.Pin.Holds(context) {
 		return true
 	}
 	edited := t.editedPin()
@@ -136,14 +159,14 @@ func (t *Terminal) realView() (index.View, error) {
 
 // editedPin returns the pin's content if another tool has changed it, or else nil.
 func (t *Terminal) editedPin() *api.Config {
-	if t.edited == nil && t.Pin != nil && pin.Touched(t.Pin.Path) {
-		_, t.edited, _ = t.Pin.Read() // a command that may write reports an unreadable pin
+	if t.edited == nil && t.Pin != nil {
+		t.edited = keeper.Peek(t.Pin)
 	}
 	return t.edited
 }
 
 // reread forgets what has been read, after a change.
-func (t *Terminal) reread() { t.view, t.edited = nil, nil }
+func (t *Terminal) reread() { t.view, t.edited, t.guard = nil, nil, nil }
 
 // View returns the index of the real files, and of what tools have added to the pin.
 func (t *Terminal) View() (index.View, error) {
@@ -278,11 +301,11 @@ func (t *Terminal) findCurrent(name string) (e index.Entry, found bool, err erro
 	if err == nil {
 		e, found, err = view.Find(name)
 	}
-	if t.Pin == nil || name != t.Pin.Context || found && t.Pin.Leads(e) {
+	if t.Pin == nil || name != t.Pin.Context || found && t.Pin.Leads(keeper.At(e, "")) {
 		return e, found, err
 	}
 	// The real files have moved on or cannot be read, and the pin is as it was.
-	if renamed, ok, _ := view.Find(t.Pin.RenamedTo); ok && t.Pin.Leads(renamed) {
+	if renamed, ok, _ := view.Find(t.Pin.RenamedTo); ok && t.Pin.Leads(keeper.At(renamed, "")) {
 		e = renamed
 	} else {
 		e = index.Entry{Fingerprint: t.Pin.Fingerprint}

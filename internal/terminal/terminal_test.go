@@ -10,7 +10,6 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"kcm/internal/terminal/pin"
 	"kcm/internal/testing/kubeconfigtest"
 	"kcm/internal/testing/testenv"
 	"kcm/merge"
@@ -51,7 +50,7 @@ func setEnviron(t *testing.T, env []string) {
 // pinTo puts the test on a pin, as "kcm env" does.
 func pinTo(t *testing.T, name string) {
 	term := Open("", nil)
-	to := must(term.Approve(nil, name))(t)
+	to := must(term.Destinations(term.Caller(), nil, name))(t)
 	setEnviron(t, must(term.Detach(to[0], PinOptions{}))(t).Environ(nil))
 }
 
@@ -107,30 +106,6 @@ func TestTheTerminalIsDescribedByItsPinWhenTheFileHasMovedOn(t *testing.T) {
 	err := Open("", nil).Switch(t.Context(), Switch{Context: "staging", Stay: true, PinOptions: PinOptions{Namespace: "shop"}})
 	if err == nil || clientSees(t).Clusters["staging"].Server != "https://staging.invalid" {
 		t.Errorf("a change of namespace followed the name to another cluster: %v", err)
-	}
-}
-
-func TestAPrivatePinSeesOneContextAndLeavesNothing(t *testing.T) {
-	env := newHome(t)
-	outer := Open("", nil)
-	private := must(outer.NewPrivate(must(outer.Approve(nil, "staging"))(t)[0], PinOptions{}))(t)
-	setEnviron(t, private.Environ(nil))
-	file := env.Read(t, env.Kubeconfig)
-
-	if got := must(Open("", nil).Names())(t); !slices.Equal(got, []string{"staging"}) {
-		t.Errorf("it sees %q", got)
-	}
-	for _, global := range []bool{false, true} {
-		if err := Open("", nil).Switch(t.Context(), Switch{Context: "dev", Global: global}); err == nil {
-			t.Errorf("a switch left it, with global %t", global)
-		}
-	}
-	err := Open("", nil).Switch(t.Context(), Switch{Context: "staging", Global: true, PinOptions: PinOptions{Namespace: "shop"}})
-	if err != nil || clientSees(t).Contexts["staging"].Namespace != "shop" {
-		t.Errorf("the namespace did not change: %v", err)
-	}
-	if _, _, err := private.Close(t.Context()); err != nil || pin.Load(private.Pin.Path).Exists() || env.Read(t, env.Kubeconfig) != file {
-		t.Errorf("got %v, and the file is:\n%s", err, env.Read(t, env.Kubeconfig))
 	}
 }
 

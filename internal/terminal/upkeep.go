@@ -4,60 +4,80 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
-	"strings"
 
 	"kcm/internal/guard/gate/ready"
 	"kcm/internal/terminal/pin"
+	"kcm/internal/terminal/pin/keeper"
 	"kcm/internal/terminal/trail"
 	"kcm/merge"
 )
 
-// SavePinEdits carries to the real files what other tools have changed in this
-// terminal's pin, and in the recent pins of scripts and jobs. A command that may write
-// calls it first.
+// SavePinEdits carries to the real files what other tools have changed in this terminal's
+// pin, and in those that nobody else looks after. A command that may write calls it first.
 func (t *Terminal) SavePinEdits(ctx context.Context) (err error) {
-	if t.Pin != nil && pin.Touched(t.Pin.Path) {
-		err = t.refreshPin(ctx)
+	if t.Pin != nil && t.Pin.Edited() {
+		err = t.refreshPin(ctx, keeper.Carry)
 	}
-	if !t.IsPrivate() {
-		_ = t.keeper.SweepRecent(ctx, t.Files) // each terminal reports its own pin's faults
-		t.reread()
+	if !t.Pin.Is(pin.Command) {
+		t.sweep(ctx)
 	}
+	t.Remember()
 	return err
 }
 
-// InSubshell reports whether a switch lasts only as long as a subshell.
-func (t *Terminal) InSubshell() bool { return t.shell != nil && t.shell.Subshell }
-
-// HasPinEdits reports whether another tool has changed the pin that this process inherited.
-func (t *Terminal) HasPinEdits() bool {
-	p := cmp.Or(t.Pin, pin.Inherited())
-	return p != nil && pin.Touched(p.Path)
+// sweep is the second half of [Terminal.SavePinEdits].
+func (t *Terminal) sweep(ctx context.Context) {
+	carried := len(t.keeper.Carried)
+	t.news = append(t.news, t.keeper.Sweep(ctx, t.Files, t.Pin)...)
+	if changes := t.keeper.Carried[carried:]; len(changes) > 0 {
+		_ = t.tellOthers(ctx, changes) // each terminal reports its own pin's faults
+		t.reread()
+	}
 }
 
-// SaveOtherPins carries what tools have left in the pins of other terminals and of jobs.
-func (t *Terminal) SaveOtherPins(ctx context.Context) {
-	defer t.reread()
-	_ = t.keeper.Sweep(ctx, t.Files) // each terminal reports its own pin's faults
+// HasPinEdits reports whether a prompt would have an edit to carry.
+func (t *Terminal) HasPinEdits() bool {
+	p := t.Pin
+	if inherited := pin.Inherited(); p == nil && inherited != nil {
+		p = pin.Load(inherited.Path)
+	}
+	return p != nil && p.Edited() || len(keeper.Abandoned(t.Files, p)) > 0
+}
+
+// Remember notes what the rules match now, before a change can take it away.
+func (t *Terminal) Remember() {
+	if all, err := t.Settings(); err != nil || !all.Protected.Any() {
+		return
+	}
+	if g, err := t.Guard(); err == nil {
+		_ = g.Remember() // today's contexts are protected without it
+	}
 }
 
 // refreshPin brings this terminal's pin and the real files into step.
-func (t *Terminal) refreshPin(ctx context.Context) error {
+func (t *Terminal) refreshPin(ctx context.Context, depth keeper.Depth) error {
+	if t.Pin.Frozen {
+		return nil
+	}
 	defer t.reread()
 	carried := len(t.keeper.Carried)
-	err := t.keeper.Edit(ctx, t.Pin, func() { t.Pin.Shrunk = false })
+	err := t.keeper.Update(ctx, t.Pin, depth, func(p *pin.Pin) {
+		if p.Scope.Kind == pin.Trimmed {
+			p.Scope = pin.Scope{Kind: pin.All}
+		}
+	})
 	return errors.Join(err, t.tellOthers(ctx, t.keeper.Carried[carried:]))
 }
 
 // Changed brings pins into line with a change that kcm has made to the real files.
 func (t *Terminal) Changed(ctx context.Context, changes []merge.Change) error {
 	t.reread()
-	err := t.tellOthers(ctx, changes)
+	defer t.Remember()
+	err := errors.Join(t.tellOthers(ctx, changes), t.keeper.FollowStable(ctx, t.Files))
 	if t.Pin == nil {
 		return err
 	}
-	return errors.Join(err, t.refreshPin(ctx))
+	return errors.Join(err, t.refreshPin(ctx, keeper.Carry))
 }
 
 // tellOthers passes renames and removals on to every pin, and to the trail.
@@ -76,33 +96,38 @@ func (t *Terminal) tellOthers(ctx context.Context, changes []merge.Change) error
 	return t.keeper.Changed(ctx, t.Files, changes)
 }
 
+// ApplyRules brings every pin under the rules as they are now.
+func (t *Terminal) ApplyRules(ctx context.Context) error { return t.keeper.FollowAll(ctx, t.Files) }
+
 // PurgePins leaves no credential in a pin that the real files no longer hold.
 func (t *Terminal) PurgePins(ctx context.Context) error {
 	return errors.Join(t.keeper.Purge(ctx, t.Files), ready.Purge())
 }
 
-// Carried returns, once, the changes that have gone from pins to the real files.
-func (t *Terminal) Carried() []merge.Change {
-	carried := t.keeper.Carried
-	t.keeper.Carried = nil
-	return carried
+// News is what has happened to a terminal that no command of kcm asked for.
+type News struct {
+	// Carried are the changes that have gone from pins to the real files.
+	Carried []merge.Change
+	// Moved says how the current context has moved, or is empty.
+	Moved string
+	// Loss is set when another tool has removed most contexts.
+	Loss     error
+	Warnings []string
 }
 
-// News returns, once, what has happened to this terminal behind the user's back.
-func (t *Terminal) News() []string {
+// News returns each piece of news once.
+func (t *Terminal) News() News {
 	t.takeNotice()
-	news := t.news
-	t.news = nil
+	news := News{t.keeper.Carried, cmp.Or(t.moved, t.review.Moved), t.loss, t.news}
+	t.keeper.Carried, t.moved, t.review.Moved, t.loss, t.news = nil, "", "", nil, nil
 	return news
 }
 
 func (t *Terminal) takeNotice() {
-	if t.Pin == nil || t.Pin.Notice == "" {
+	if t.Pin == nil || t.Pin.Notice == "" || t.Pin.Is(pin.Stable) {
 		return
 	}
-	t.news = slices.AppendSeq(t.news, strings.SplitSeq(t.Pin.Notice, "\n"))
-	t.Pin.Notice = ""
-	if t.Pin.Exists() {
-		_ = t.Pin.SaveRecord() // at worst it is said again
-	}
+	t.news = append(t.news, t.Pin.TakeNotice()...)
+	saved := *t.Pin
+	_ = t.keeper.Update(context.Background(), &saved, keeper.Record, func(p *pin.Pin) { p.Notice = "" }) // at worst it is said again
 }

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"kcm/internal/aws/awsauth"
-	"kcm/internal/aws/credcache"
+	"kcm/internal/host/stamp"
 	"kcm/internal/host/stored"
 	"kcm/internal/host/xdg"
 	"kcm/internal/text"
@@ -76,7 +76,7 @@ func newRegionWatch() *regionWatch {
 	for _, name := range []string{"HTTPS_PROXY", "https_proxy", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_EKS", "AWS_USE_DUALSTACK_ENDPOINT"} {
 		route = append(route, os.Getenv(name))
 	}
-	remembered := silentRegions{Route: credcache.Digest(route...), Since: map[string]time.Time{}}
+	remembered := silentRegions{Route: stamp.Digest(route...), Since: map[string]time.Time{}}
 	saved, _ := silentFormat.Read(silentFile()) // Without it, every region is tried.
 	for region, since := range saved.Since {
 		if age := time.Since(since); saved.Route == remembered.Route && age >= 0 && age < silenceMemory {

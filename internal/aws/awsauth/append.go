@@ -12,6 +12,7 @@ import (
 
 	"kcm/internal/aws/credcache"
 	"kcm/internal/host/bounded"
+	"kcm/internal/host/stamp"
 	"kcm/internal/text"
 	"kcm/internal/text/decode"
 	"kcm/internal/text/hint"
@@ -67,7 +68,7 @@ func appendLines(path string, lines []string, check func(content []byte) error) 
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	release, err := credcache.Lock(context.Background(), credcache.Digest("config", path))
+	release, err := credcache.Lock(context.Background(), stamp.Digest("config", path))
 	if err != nil {
 		return err
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
 
-	"kcm/internal/aws/credcache"
 	"kcm/internal/aws/follow"
+	"kcm/internal/host/stamp"
 	"kcm/internal/host/trace"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
@@ -111,7 +111,7 @@ func (c chain) lastResort() *source {
 		return machine
 	}
 	return c.loader.share(&source{
-		name: credcache.Digest(machine.name, second.name), label: machine.label + ", or else " + second.label, opaque: true,
+		name: stamp.Digest(machine.name, second.name), label: machine.label + ", or else " + second.label, opaque: true,
 		fetch: func(ctx context.Context) (aws.Credentials, error) {
 			if keys, err := machine.Retrieve(ctx); err == nil {
 				return keys, nil

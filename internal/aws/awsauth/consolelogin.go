@@ -26,6 +26,7 @@ import (
 
 	"kcm/internal/aws/credcache"
 	"kcm/internal/host/bounded"
+	"kcm/internal/host/stamp"
 	"kcm/internal/host/xdg"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
@@ -63,7 +64,7 @@ func (t consoleToken) credentials() aws.Credentials {
 func (c chain) consoleLogin(profile, session string) *source {
 	dir := xdg.Expand(cmp.Or(os.Getenv("AWS_LOGIN_CACHE_DIRECTORY"), "~/.aws/login/cache"))
 	path := filepath.Join(dir, fmt.Sprintf("%x.json", sha256.Sum256([]byte(session))))
-	name, label := credcache.Digest("login", path), fmt.Sprintf("the login of profile %q", profile)
+	name, label := stamp.Digest("login", path), fmt.Sprintf("the login of profile %q", profile)
 	fetch := func(ctx context.Context) (aws.Credentials, error) {
 		release, err := credcache.Lock(ctx, name) // A refresh token works once.
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"kcm/internal/aws/credcache"
 	"kcm/internal/aws/eksentry"
+	"kcm/internal/host/stamp"
 )
 
 // A LoginState is what this machine's files say about an Identity Center login.
@@ -108,4 +109,4 @@ func (s *Session) state(configFile string) LoginState {
 }
 
 // refusalName is where the cache notes that Identity Center refused to refresh t.
-func (t ssoToken) refusalName() string { return credcache.Digest("refused", t.RefreshToken) }
+func (t ssoToken) refusalName() string { return stamp.Digest("refused", t.RefreshToken) }

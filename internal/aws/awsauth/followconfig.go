@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"kcm/internal/aws/credcache"
 	"kcm/internal/host/bounded"
+	"kcm/internal/host/stamp"
 	"kcm/internal/host/xdg"
 	"kcm/internal/text"
 	"kcm/internal/text/decode"
@@ -64,7 +64,7 @@ func WriteFollowConfig(ownFile, command, like string) (path, profile string, err
 		writeTwin(&out, name, command, twins[name])
 	}
 
-	path = filepath.Join(xdg.State(), "aws", credcache.Digest(ownFile, command)[:16]+".config")
+	path = filepath.Join(xdg.State(), "aws", stamp.Digest(ownFile, command)[:16]+".config")
 	if err := saveReadOnly(path, out.String()); err != nil {
 		return "", "", hint.With(fmt.Errorf("followAWS cannot write %s: %w", path, err),
 			"check the folder's permissions, and the free space")

@@ -10,8 +10,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
-	"kcm/internal/aws/credcache"
 	"kcm/internal/host/bounded"
+	"kcm/internal/host/stamp"
 	"kcm/internal/host/xdg"
 	"kcm/internal/text/decode"
 	"kcm/internal/text/hint"
@@ -19,7 +19,7 @@ import (
 
 func static(label string, keys aws.Credentials) *source {
 	return &source{
-		name: credcache.Digest("keys", keys.AccessKeyID, keys.SecretAccessKey, keys.SessionToken), label: label,
+		name: stamp.Digest("keys", keys.AccessKeyID, keys.SecretAccessKey, keys.SessionToken), label: label,
 		fetch: func(context.Context) (aws.Credentials, error) { return keys, nil },
 	}
 }

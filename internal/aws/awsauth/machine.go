@@ -15,8 +15,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials/endpointcreds"
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 
-	"kcm/internal/aws/credcache"
 	"kcm/internal/host/bounded"
+	"kcm/internal/host/stamp"
 	"kcm/internal/host/trace"
 	"kcm/internal/text/decode"
 	"kcm/internal/text/hint"
@@ -33,7 +33,7 @@ const (
 func (c chain) instance(absent func() error) *source {
 	host, _ := os.Hostname() // Machines may share a home folder.
 	return c.loader.share(&source{
-		name: credcache.Digest("instance", host), label: "this machine's role",
+		name: stamp.Digest("instance", host), label: "this machine's role",
 		fetch: func(ctx context.Context) (aws.Credentials, error) {
 			cfg := c.config
 			cfg.HTTPClient, cfg.Retryer = nil, func() aws.Retryer { return aws.NopRetryer{} }
@@ -63,7 +63,7 @@ func (c chain) container() (*source, error) {
 	}
 	host, _ := os.Hostname()
 	tokenFile := os.Getenv("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE")
-	s := &source{name: credcache.Digest("container", host, address, c.env.ContainerAuthorizationToken, tokenFile), label: "this container's role"}
+	s := &source{name: stamp.Digest("container", host, address, c.env.ContainerAuthorizationToken, tokenFile), label: "this container's role"}
 	if tokenFile != "" {
 		s.files = []string{tokenFile}
 	}

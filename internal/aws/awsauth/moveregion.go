@@ -11,6 +11,7 @@ import (
 
 	"kcm/internal/aws/credcache"
 	"kcm/internal/host/bounded"
+	"kcm/internal/host/stamp"
 	"kcm/internal/host/xdg"
 	"kcm/internal/text/decode"
 	"kcm/internal/text/hint"
@@ -32,7 +33,7 @@ func (s *Session) saveRegion(ctx context.Context) error {
 }
 
 func (s *Session) rewriteRegion(ctx context.Context, configFile string) error {
-	release, err := credcache.Lock(ctx, credcache.Digest("config", configFile))
+	release, err := credcache.Lock(ctx, stamp.Digest("config", configFile))
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"kcm/internal/aws/credcache"
+	"kcm/internal/host/stamp"
 )
 
 const (
@@ -31,7 +32,7 @@ func (e *LoginNeeded) Error() string { return e.Session.label() + " " + e.state 
 // the person and reports whether they logged in. The others call waiting, and
 // share the outcome. Resolve reports whether there is a new login.
 func (e *LoginNeeded) Resolve(ctx context.Context, waiting func(), offer func() (bool, error)) (bool, error) {
-	name := credcache.Digest("login-offer", e.Session.tokenFile())
+	name := stamp.Digest("login-offer", e.Session.tokenFile())
 	arrived := time.Now()
 	notice := time.AfterFunc(quietWait, waiting)
 	release, err := credcache.Lock(ctx, name)
@@ -40,7 +41,7 @@ func (e *LoginNeeded) Resolve(ctx context.Context, waiting func(), offer func() 
 		return false, ctx.Err() // Otherwise nobody answered the other offer.
 	}
 	defer release()
-	if credcache.Stamp(e.Session.tokenFile()) != e.stamp {
+	if stamp.Content(e.Session.tokenFile()) != e.stamp {
 		return true, nil
 	}
 	declined, ok := credcache.Load[time.Time](name)

@@ -15,9 +15,9 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
-	"kcm/internal/aws/credcache"
 	"kcm/internal/host/process"
 	"kcm/internal/host/searchpath"
+	"kcm/internal/host/stamp"
 	"kcm/internal/host/trace"
 	"kcm/internal/text/decode"
 	"kcm/internal/text/hint"
@@ -41,7 +41,7 @@ func (c chain) process(profile, line string) (*source, error) {
 	}
 	label := fmt.Sprintf("the credential_process of profile %q", profile)
 	return c.loader.share(&source{
-		name: credcache.Digest("process", line), label: label, opaque: true,
+		name: stamp.Digest("process", line), label: label, opaque: true,
 		fetch: func(ctx context.Context) (aws.Credentials, error) { return runLine(ctx, label, line, words) },
 	}), nil
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/aws-sdk-go-v2/service/sts/types"
 
-	"kcm/internal/aws/credcache"
 	"kcm/internal/host/bounded"
+	"kcm/internal/host/stamp"
 	"kcm/internal/text"
 	"kcm/internal/text/decode"
 	"kcm/internal/text/hint"
@@ -28,7 +28,7 @@ type role struct {
 }
 
 func (r role) name(via string) string {
-	return credcache.Digest("role", via, r.arn, r.session, r.externalID, r.mfaSerial, r.duration.String())
+	return stamp.Digest("role", via, r.arn, r.session, r.externalID, r.mfaSerial, r.duration.String())
 }
 
 func (r role) label() string        { return "role " + text.Safe(r.arn) }

@@ -15,8 +15,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/sso"
 
-	"kcm/internal/aws/credcache"
 	"kcm/internal/aws/eksentry"
+	"kcm/internal/host/stamp"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
 )
@@ -158,7 +158,7 @@ func (s *Session) loginCommand(configFile string) string {
 func (s *Session) needsLogin(state string) error {
 	// The variable may come from a kubeconfig's exec block, and not from the shell.
 	configFile := eksentry.Access{}.WithEnvironment().ConfigFile
-	needed := &LoginNeeded{Session: s, state: state, stamp: credcache.Stamp(s.tokenFile())}
+	needed := &LoginNeeded{Session: s, state: state, stamp: stamp.Content(s.tokenFile())}
 	return hint.With(needed, `run "%s"`, s.loginCommand(configFile))
 }
 
@@ -240,7 +240,7 @@ func (s *Session) Role(account, role string) *Identity { return s.base.with(s.so
 func (s *Session) source(account, role string) *source {
 	label := text.Safe(fmt.Sprintf("role %s in account %s", role, account))
 	return s.loader.share(&source{
-		name: credcache.Digest("sso", s.tokenFile(), s.StartURL, account, role), label: label,
+		name: stamp.Digest("sso", s.tokenFile(), s.StartURL, account, role), label: label,
 		// These are kept in a sync too: each takes one of the portal's few calls a second.
 		files: []string{s.tokenFile()}, keep: true,
 		renew: func(ctx context.Context) error {

@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"kcm/internal/aws/credcache"
+	"kcm/internal/host/stamp"
 	"kcm/internal/host/trace"
 )
 
@@ -103,7 +104,7 @@ func (s *source) throughDisk(ctx context.Context) (aws.Credentials, error) {
 		}
 	}
 	stamp := func() string {
-		return credcache.Digest(credcache.Stamp(root.files...), origin.AccessKeyID, origin.SecretAccessKey)
+		return stamp.Digest(stamp.Content(root.files...), origin.AccessKeyID, origin.SecretAccessKey)
 	}
 	load := func() (aws.Credentials, bool) {
 		k, ok := credcache.Load[kept](s.name)

@@ -17,6 +17,7 @@ import (
 
 	"kcm/internal/aws/credcache"
 	"kcm/internal/host/bounded"
+	"kcm/internal/host/stamp"
 	"kcm/internal/host/xdg"
 	"kcm/internal/text/hint"
 )
@@ -85,7 +86,7 @@ func (s *Session) writeToken(t ssoToken) error {
 }
 
 func (s *Session) lockToken(ctx context.Context) (release func(), err error) {
-	return credcache.Lock(ctx, credcache.Digest("sso-token", s.tokenFile()))
+	return credcache.Lock(ctx, stamp.Digest("sso-token", s.tokenFile()))
 }
 
 // accessToken returns the login's token, refreshed if that is due. It never logs in.

@@ -5,11 +5,8 @@ package credcache
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -34,25 +31,6 @@ const (
 )
 
 func dir() string { return filepath.Join(xdg.Cache(), "aws") }
-
-// Digest returns a name for a list of values, which may be secret.
-func Digest(parts ...string) string {
-	h := sha256.New()
-	for _, part := range parts {
-		fmt.Fprintf(h, "%d:%s", len(part), part)
-	}
-	return hex.EncodeToString(h.Sum(nil))
-}
-
-// Stamp returns a digest of the content of files. A missing one counts as empty.
-func Stamp(files ...string) string {
-	contents := make([]string, len(files))
-	for i, file := range files {
-		data, _ := os.ReadFile(file)
-		contents[i] = string(data)
-	}
-	return Digest(contents...)
-}
 
 type envelope[T any] struct {
 	Version int `json:"version"`

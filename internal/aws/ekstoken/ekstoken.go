@@ -21,6 +21,7 @@ import (
 	"kcm/internal/aws/awsauth"
 	"kcm/internal/aws/eksentry"
 	"kcm/internal/aws/ekstoken/warm"
+	"kcm/internal/host/stamp"
 	"kcm/internal/host/trace"
 	"kcm/internal/text/hint"
 )
@@ -81,8 +82,8 @@ func Get(ctx context.Context, r Request) (warm.Token, error) {
 	if isWarm && !trace.On(ctx) {
 		return saved, nil
 	}
-	var e warm.Entry
-	e.RestsOn(awsauth.Files())
+	e := warm.Entry{Files: stamp.Files{}}
+	e.Files.AddContent(awsauth.Files())
 	loader := &awsauth.Loader{Region: r.Region, MFA: r.MFA, Remember: true}
 	defer loader.Close()
 	id, err := r.Identity(ctx, loader)
@@ -94,7 +95,7 @@ func Get(ctx context.Context, r Request) (warm.Token, error) {
 		return saved, nil
 	}
 	inputs, known := id.Inputs()
-	e.RestsOn(inputs...)
+	e.Files.AddContent(inputs...)
 	if e.Token, err = sign(ctx, id, r.Cluster, cmp.Or(r.Region, id.Region, id.Config.Region), age); err == nil && known && age == 0 {
 		warm.Store(r.Flags(), e)
 	}

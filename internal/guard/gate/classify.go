@@ -5,28 +5,27 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"kcm/internal/guard/policy"
 )
 
 // A call is what the gate makes of a request.
 type call struct {
-	// action describes it to a person, as in "delete pods".
-	action string
-	// harmless is set only if the request is known to change nothing, and to hand out
-	// neither a credential nor a connection.
-	harmless bool
-	// secrets is set if it addresses Secrets.
-	secrets bool
+	policy.Action
+	// verb is the API's word for the method, or "connect". It is empty for a path outside the API.
+	verb string
+	target
 }
 
 // A target is the resource that a path addresses.
 type target struct {
-	group, resource, name, subresource string
+	group, version, namespace, resource, name, subresource string
 }
 
 var (
 	// informationPaths, and all below them, describe the server.
 	informationPaths = []string{
-		"version", "openapi", "healthz", "livez", "readyz", "statusz", "flagz", "metrics", ".well-known", "openid",
+		"", "api", "apis", "version", "openapi", "healthz", "livez", "readyz", "statusz", "flagz", "metrics", ".well-known", "openid",
 	}
 	// plainSubresources are parts of an object. They are read with GET, and their writes
 	// honour a dry run. Any other may be a connection, such as exec, proxy or a console.
@@ -39,6 +38,10 @@ var (
 		"authorization.k8s.io": {
 			"selfsubjectaccessreviews", "selfsubjectrulesreviews", "subjectaccessreviews", "localsubjectaccessreviews",
 		},
+		"authorization.openshift.io": {
+			"selfsubjectrulesreviews", "subjectrulesreviews", "subjectaccessreviews", "localsubjectaccessreviews",
+			"resourceaccessreviews", "localresourceaccessreviews",
+		},
 	}
 	verbs = map[string]string{
 		http.MethodGet: "get", http.MethodHead: "get", http.MethodPost: "create",
@@ -49,9 +52,12 @@ var (
 // classify judges a request whose path is the API server's own. It may replace the
 // body with one of the same meaning.
 func classify(r *http.Request) call {
-	unknown := call{action: r.Method + " " + r.URL.Path}
-	segments, ok := split(r.URL.Path)
-	if !ok || verbs[r.Method] == "" || r.Header.Get("X-Http-Method-Override") != "" {
+	unknown := call{Action: policy.Action{Kind: policy.Write, Text: r.Method + " " + r.URL.Path}}
+	segments := strings.Split(strings.TrimSuffix(strings.TrimPrefix(r.URL.Path, "/"), "/"), "/")
+	t, isResource := parseTarget(segments)
+	// Whatever else is unclear, a path that may lead to a Secret is not let pass for harmless.
+	unknown.Secrets = strings.Contains(strings.ToLower(r.URL.Path), "secrets")
+	if isAmbiguous(segments, t) || verbs[r.Method] == "" || r.Header.Get("X-Http-Method-Override") != "" {
 		return unknown
 	}
 	// Servers differ in what they make of a malformed query.
@@ -61,38 +67,44 @@ func classify(r *http.Request) call {
 	// A WebSocket begins as a GET, and can then carry anything.
 	upgrade := r.Header.Get("Upgrade") != ""
 	isGet := verbs[r.Method] == "get"
-
-	t, isResource := parseTarget(segments)
 	if !isResource {
-		describesServer := segments[0] == "api" || segments[0] == "apis" || slices.Contains(informationPaths, segments[0])
-		unknown.harmless = isGet && !upgrade && describesServer
+		if isGet && !upgrade && slices.Contains(informationPaths, segments[0]) {
+			unknown.Kind, unknown.Secrets = policy.Discover, false
+		}
 		return unknown
 	}
-	c := call{action: verbs[r.Method] + " " + t.String(), secrets: strings.EqualFold(t.resource, "secrets")}
+
+	c := call{verb: verbs[r.Method], target: t}
+	c.Action = policy.Action{Kind: policy.Write, Text: c.verb + " " + t.String(), Namespace: t.namespace, Secrets: strings.EqualFold(t.resource, "secrets")}
 	switch {
 	case upgrade, slices.Contains([]string{"exec", "attach", "portforward", "proxy"}, t.subresource):
-		c.action = "connect to " + t.String()
+		c.verb, c.Text = "connect", "connect to "+t.String()
 	case r.Method == http.MethodPost && t.name == "" && slices.Contains(reviews[t.group], t.resource):
-		c.harmless = true
+		c.Kind = policy.Read
 	case impersonates(r):
 		// Another identity may be allowed to read what this one is not.
-		c.action += " as another user"
-	case isGet:
-		c.harmless = t.isReadable()
-	default:
-		c.harmless = isDryRun(r, t)
+		c.Text += " as another user"
+	case isGet && t.isReadable(), !isGet && isDryRun(r, t):
+		c.Kind = policy.Read
 	}
 	return c
 }
 
-// split returns the segments of a path, and false if the server, or a proxy in front
-// of it, might read them otherwise.
-func split(path string) ([]string, bool) {
-	segments := strings.Split(strings.TrimSuffix(strings.TrimPrefix(path, "/"), "/"), "/")
-	ambiguous := slices.ContainsFunc(segments, func(s string) bool {
-		return s == "" || s == "." || s == ".." || strings.ContainsAny(s, `%;\`)
-	})
-	return segments, !ambiguous
+// isAmbiguous reports whether the server, or a proxy in front of it, might read a path otherwise.
+func isAmbiguous(segments []string, t target) bool {
+	if len(segments) == 1 && segments[0] == "" {
+		return false
+	}
+	for i, s := range segments {
+		// Outside the core group a name can be almost anything, as a role's from a directory is.
+		if i == len(segments)-1 && s == t.name && t.group != "" && !strings.Contains(s, "..") {
+			s = strings.NewReplacer(`\`, "-", ";", "-").Replace(s)
+		}
+		if s == "" || s == "." || s == ".." || strings.ContainsAny(s, `%;\`) {
+			return true
+		}
+	}
+	return false
 }
 
 // parseTarget reads a path as the API server does. It returns false for discovery and
@@ -102,9 +114,9 @@ func parseTarget(segments []string) (target, bool) {
 	var rest []string
 	switch {
 	case segments[0] == "api" && len(segments) > 2:
-		rest = segments[2:]
+		t.version, rest = segments[1], segments[2:]
 	case segments[0] == "apis" && len(segments) > 3:
-		t.group, rest = segments[1], segments[3:]
+		t.group, t.version, rest = segments[1], segments[2], segments[3:]
 	default:
 		return t, false
 	}
@@ -114,7 +126,7 @@ func parseTarget(segments []string) (target, bool) {
 		rest = rest[1:]
 	}
 	if len(rest) > 2 && rest[0] == "namespaces" && rest[2] != "status" && rest[2] != "finalize" {
-		rest = rest[2:]
+		t.namespace, rest = rest[1], rest[2:]
 	}
 	t.resource = rest[0]
 	if len(rest) > 1 {
@@ -141,7 +153,7 @@ func (t target) isPod(subresource string) bool {
 }
 
 func (t target) isReadable() bool {
-	return slices.Contains(plainSubresources, t.subresource) || t.isPod("log") || slices.Contains(metricGroups, t.group)
+	return slices.Contains(plainSubresources, t.subresource) || t.subresource == "log" || slices.Contains(metricGroups, t.group)
 }
 
 func impersonates(r *http.Request) bool {

@@ -22,6 +22,8 @@ var protobufMagic = []byte("k8s\x00")
 func isDryRun(r *http.Request, t target) bool {
 	inQuery := asksDryRun(r.URL.Query()["dryRun"])
 	switch {
+	case ignoresDryRun(t):
+		return false
 	case r.Method == http.MethodPost && t.isPod("eviction"):
 		return inQuery || isDryEviction(r)
 	case r.Method == http.MethodPost && t.isPod("binding"):
@@ -45,6 +47,11 @@ func isDryRun(r *http.Request, t target) bool {
 	}
 	options.TypeMeta = metav1.TypeMeta{}
 	return replaceBody(r, options)
+}
+
+// ignoresDryRun reports the groups in which OpenShift is known to carry out a dry run.
+func ignoresDryRun(t target) bool {
+	return t.group == "project.openshift.io" || t.group == "image.openshift.io"
 }
 
 func asksDryRun(values []string) bool { return slices.Equal(values, []string{metav1.DryRunAll}) }

@@ -1,21 +1,20 @@
 // Package gate is the loopback HTTPS proxy that enforces the guard.
 //
-// A pin holds a [Route] in place of a guarded context: its server is the gate, and
-// its user is a plugin with the real entries, sealed. The plugin runs in the
-// client's own environment and terminal. It gets the real credential as kubectl
-// would, starts the gate if need be, and returns a local token: the credential and
-// the route's limits, sealed again. The gate opens that token at each request,
-// decides, and forwards.
+// In a pin, a guarded cluster has the gate's address, and its context has a user whose
+// plugin holds a route: the real entries, sealed. The plugin runs in the client's own
+// environment and terminal. It gets the real credential as kubectl would, starts the
+// gate if need be, and returns a local token: the credential and what the pin may do,
+// sealed again. The gate opens that token, asks package policy about each request, and
+// forwards what may pass.
 //
-// So the gate keeps no sessions, and a token outlasts the gate that it was made
-// for. Only a process that can read this user's key can make or open one.
+// So a token outlasts the gate that it was made for. Only a process that can read this
+// user's key can make or open one.
 package gate
 
 import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,10 +22,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/clientcmd/api"
 
+	"kcm/internal/guard"
 	"kcm/internal/guard/gate/ready"
+	"kcm/internal/guard/policy"
+	"kcm/internal/host/bounded"
 	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
-	"kcm/internal/settings"
 	"kcm/internal/text/hint"
 )
 
@@ -37,24 +38,25 @@ const (
 	execExtension = "client.authentication.k8s.io/exec"
 )
 
-// Limits say what may pass to one context.
-type Limits struct {
+// A Target is the context that a route leads to, and what held for it when the route was made.
+type Target struct {
 	Context string `json:"context"`
 	// Cluster is the key under which the cluster is unlocked.
-	Cluster string          `json:"cluster"`
-	Access  settings.Access `json:"access,omitempty"`
-	// ReadOnly and HideSecrets were asked for by flag, and no unlock lifts them.
-	ReadOnly    bool `json:"readOnly,omitempty"`
-	HideSecrets bool `json:"hideSecrets,omitempty"`
+	Cluster      string              `json:"cluster"`
+	Identity     string              `json:"identity,omitempty"`
+	Level        policy.Level        `json:"level,omitempty"`
+	Restrictions policy.Restrictions `json:"restrictions,omitzero"`
 }
 
-// prefix returns the path of the cluster's address at the gate. Each cluster needs
-// its own, because kubectl caches discovery by address.
-func (l Limits) prefix() string { return prefixStart + kubeconfig.Hash([]byte(l.Cluster))[:12] }
+// prefix returns the path of the server's address at the gate. Each server needs its
+// own, because kubectl caches discovery by address.
+func (t Target) prefix() string {
+	return prefixStart + kubeconfig.Hash([]byte(guard.ServerIn(t.Cluster)))[:12]
+}
 
 // A route is what a pin tells the plugin.
 type route struct {
-	Limits
+	Target     Target          `json:"target"`
 	Port       int             `json:"port"`
 	Server     api.Cluster     `json:"server"`
 	User       api.AuthInfo    `json:"user"`
@@ -63,11 +65,8 @@ type route struct {
 
 // Route returns the entries that lead through the gate to a real cluster and user,
 // whose paths must be absolute. program is kcm's path, and pin is given to the plugin.
-func (id *Identity) Route(limits Limits, cluster *api.Cluster, user *api.AuthInfo, program, pin string) (*api.Cluster, *api.AuthInfo) {
-	r := route{Limits: limits, Port: id.Port}
-	if cluster != nil {
-		r.Server = *cluster
-	}
+func (id *Identity) Route(target Target, cluster *api.Cluster, user *api.AuthInfo, program, pin string) (*api.Cluster, *api.AuthInfo) {
+	r := route{Target: target, Port: id.Port, Server: *cluster}
 	if user != nil {
 		r.User = *user
 	}
@@ -78,7 +77,8 @@ func (id *Identity) Route(limits Limits, cluster *api.Cluster, user *api.AuthInf
 	moveAuthority(&r.Server)
 
 	server := &api.Cluster{
-		Server:               fmt.Sprintf("https://%s%s", address(id.Port), limits.prefix()),
+		Server:               fmt.Sprintf("https://%s%s", address(id.Port), target.prefix()),
+		Extensions:           cluster.Extensions,
 		CertificateAuthority: authorityPath(),
 	}
 	plugin := &api.ExecConfig{
@@ -100,7 +100,7 @@ func moveAuthority(cluster *api.Cluster) {
 		return
 	}
 	path := filepath.Join(ready.Dir(), "clusters", kubeconfig.Hash(data)+".pem")
-	if saved, _ := os.ReadFile(path); bytes.Equal(saved, data) || xdg.SaveCache(path, data) == nil {
+	if saved, _ := bounded.File(path); bytes.Equal(saved, data) || xdg.SaveCache(path, data) == nil {
 		cluster.CertificateAuthority, cluster.CertificateAuthorityData = path, nil
 	}
 }
@@ -112,9 +112,9 @@ func (r route) config() *api.Config {
 		r.Server.Extensions = map[string]runtime.Object{execExtension: data}
 	}
 	return &api.Config{
-		Clusters:  map[string]*api.Cluster{r.Context: &r.Server},
-		AuthInfos: map[string]*api.AuthInfo{r.Context: &r.User},
-		Contexts:  map[string]*api.Context{r.Context: {Cluster: r.Context, AuthInfo: r.Context}},
+		Clusters:  map[string]*api.Cluster{r.Target.Context: &r.Server},
+		AuthInfos: map[string]*api.AuthInfo{r.Target.Context: &r.User},
+		Contexts:  map[string]*api.Context{r.Target.Context: {Cluster: r.Target.Context, AuthInfo: r.Target.Context}},
 	}
 }
 
@@ -133,18 +133,43 @@ func CheckAbsent(before, after *api.Config) error {
 		}
 	}
 	for name, user := range after.AuthInfos {
-		if isLocalUser(user) && !isLocalUser(before.AuthInfos[name]) {
+		if IsUser(user) && !IsUser(before.AuthInfos[name]) {
 			return refusal("user", name)
 		}
 	}
 	return nil
 }
 
-func isLocalUser(user *api.AuthInfo) bool {
-	if user == nil {
-		return false
+// IsUser reports whether a user is one that [Identity.Route] returns, or has a local token.
+func IsUser(user *api.AuthInfo) bool {
+	return user != nil && (isLocalToken(user.Token) || user.Exec != nil && slices.Contains(user.Exec.Args, ready.Command))
+}
+
+func isLocalToken(token string) bool {
+	return strings.HasPrefix(token, "kcm-local-") || strings.HasPrefix(token, sandboxLabel)
+}
+
+// SameRoute reports whether two users have one route.
+func SameRoute(a, b *api.AuthInfo) bool { return routeIn(a) != "" && routeIn(a) == routeIn(b) }
+
+func routeIn(user *api.AuthInfo) string {
+	if user != nil && user.Exec != nil {
+		for _, v := range user.Exec.Env {
+			if v.Name == ready.RouteVariable {
+				return v.Value
+			}
+		}
 	}
-	return strings.HasPrefix(user.Token, string(ticketLabel)) || user.Exec != nil && slices.Contains(user.Exec.Args, ready.Command)
+	return ""
+}
+
+// IsAuthority reports whether a cluster trusts the gate's authority, and nothing else.
+func IsAuthority(c *api.Cluster) bool {
+	if len(c.CertificateAuthorityData) == 0 {
+		return c.CertificateAuthority == authorityPath()
+	}
+	authority, _ := bounded.File(authorityPath()) // without it, nothing is the gate's
+	return bytes.Equal(c.CertificateAuthorityData, authority)
 }
 
 // IsAddress reports whether a server is one that [Identity.Route] returns.

@@ -13,8 +13,8 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"kcm/internal/guard/policy"
 	"kcm/internal/guard/unlock"
-	"kcm/internal/settings"
 	"kcm/internal/testing/testcluster"
 	"kcm/internal/testing/testenv"
 )
@@ -26,6 +26,9 @@ type rig struct {
 	gate    *httptest.Server
 	// admin talks to the server directly.
 	admin caller
+
+	upstream upstream
+	bearer   string
 }
 
 func newRig(t *testing.T) *rig {
@@ -34,12 +37,8 @@ func newRig(t *testing.T) *rig {
 	env := testenv.New(t)
 	env.Apply(t)
 	r := &rig{cluster: testcluster.Start(t, env, testcluster.Options{})}
-	var err error
-	if r.id, err = LoadIdentity(t.Context()); err != nil {
-		t.Fatal(err)
-	}
-	r.gate = httptest.NewTLSServer(&proxy{id: r.id})
-	t.Cleanup(r.gate.Close)
+	r.upstream, r.bearer = upstream{Server: r.cluster.URL, TLS: rest.TLSClientConfig{CAData: r.cluster.CA}}, r.cluster.AdminToken
+	r.startGate(t)
 	direct, err := rest.HTTPClientFor(r.cluster.Config(""))
 	if err != nil {
 		t.Fatal(err)
@@ -48,26 +47,40 @@ func newRig(t *testing.T) *rig {
 	return r
 }
 
-// ticket returns the administrator's, for the terminal "here".
-func (r *rig) ticket(limits Limits) ticket {
-	limits.Context, limits.Cluster = "prod", "the cluster"
-	return ticket{
-		Limits: limits, Caller: Caller{Holders: []string{"here"}}, Expires: time.Now().Add(time.Hour), Token: r.cluster.AdminToken,
-		Upstream: upstream{Server: r.cluster.URL, TLS: rest.TLSClientConfig{CAData: r.cluster.CA}},
+func (r *rig) startGate(t *testing.T) {
+	var err error
+	if r.id, err = LoadIdentity(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	r.gate = httptest.NewTLSServer(newProxy(r.id))
+	t.Cleanup(r.gate.Close)
+}
+
+// token returns the administrator's, for the terminal "here".
+func (r *rig) token(target Target) token {
+	target.Context, target.Cluster = "prod", "the cluster"
+	return token{
+		Target: target, Origin: Origin{Caller: policy.Caller{Via: policy.Pin, Terminals: []string{"here"}}},
+		Expires: time.Now().Add(time.Hour), Bearer: r.bearer, Upstream: r.upstream,
 	}
 }
 
-func (r *rig) with(t ticket) caller {
-	return caller{r.gate.Client(), r.gate.URL + t.prefix(), seal(r.id, ticketLabel, t)}
+func (r *rig) with(t token) caller {
+	return caller{r.gate.Client(), r.gate.URL + t.Target.prefix(), seal(r.id, tokenLabel, t)}
 }
 
-func (r *rig) at(access settings.Access) caller { return r.with(r.ticket(Limits{Access: access})) }
+func (r *rig) at(level policy.Level) caller { return r.with(r.token(Target{Level: level})) }
 
-// unlockFor unlocks the cluster for a holder until the test ends, at the latest.
-func unlockFor(t *testing.T, holder string, length time.Duration) unlock.Unlock {
+var (
+	readOnly    = policy.Restrictions{ReadOnly: policy.Limit{On: true}}
+	hideSecrets = policy.Restrictions{ReadOnly: policy.Limit{On: true}, HideSecrets: true}
+)
+
+// unlockFor unlocks the cluster for a terminal until the test ends, at the latest.
+func unlockFor(t *testing.T, terminal string, length time.Duration) unlock.Unlock {
 	t.Helper()
-	u := unlock.Unlock{Holder: holder, Cluster: "the cluster", Until: time.Now().Add(length)}
-	if err := unlock.Grant(u); err != nil {
+	u, err := unlock.Grant(unlock.Unlock{Terminal: terminal, Cluster: "the cluster", Unlock: policy.Unlock{Until: time.Now().Add(length)}})
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = u.End() })

@@ -16,7 +16,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"kcm/internal/guard/clearance"
 	"kcm/internal/guard/gate/ready"
 	"kcm/internal/host/process"
 	"kcm/internal/host/stored"
@@ -47,16 +46,13 @@ var identityFormat = stored.Format[Identity]{Version: 1}
 
 func authorityPath() string { return filepath.Join(ready.Dir(), "authority.pem") }
 
-// IdentityPath returns the file that changes whenever pins need new routes.
-func IdentityPath() string { return clearance.GateIdentityPath() }
-
 // Fingerprint differs between identities whose routes differ. It is no secret.
 func (id *Identity) Fingerprint() string {
 	return fmt.Sprint(id.Port, " ", kubeconfig.Hash(id.Authority), " ", ready.Dir())
 }
 
 func readIdentity() (*Identity, error) {
-	id, err := identityFormat.Read(IdentityPath())
+	id, err := identityFormat.Read(ready.IdentityPath())
 	if err == nil && len(id.Key) != keySize {
 		err = stored.ErrDamaged
 	}
@@ -113,7 +109,7 @@ func (id *Identity) moveToFreePort() error {
 		id.Port = lowest + mathrand.IntN(count)
 		if listener, err = net.Listen("tcp", address(id.Port)); err == nil {
 			_ = listener.Close() // it has served its purpose
-			return identityFormat.Save(IdentityPath(), *id)
+			return identityFormat.Save(ready.IdentityPath(), *id)
 		}
 	}
 	return fmt.Errorf("cannot find a port for the gate: %w", err)

@@ -14,11 +14,13 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"kcm/internal/aws/credcache"
 	"kcm/internal/aws/ekstoken/warm"
 	"kcm/internal/cluster/kubeapi"
-	"kcm/internal/guard/clearance"
 	"kcm/internal/guard/gate/ready"
+	"kcm/internal/guard/policy"
+	"kcm/internal/host/bounded"
+	"kcm/internal/host/credplugin"
+	"kcm/internal/host/stamp"
 	"kcm/internal/text/hint"
 )
 
@@ -33,44 +35,47 @@ const (
 var ErrStale = errors.New("this context's way to the gate is out of date")
 
 // LocalToken is the plugin of a [Identity.Route]. It returns a token for the route in
-// this process's environment, once the gate is running. caller was read from the files
-// of basis, and pin is the plugin's argument.
-func LocalToken(ctx context.Context, pin string, caller Caller, basis clearance.Clearance) (warm.Token, error) {
+// this process's environment, once the gate is running. origin was read from the files
+// of stamps, and pin is the plugin's argument.
+func LocalToken(ctx context.Context, pin string, origin Origin, stamps stamp.Files) (credplugin.Credential, error) {
+	made, err := logIn(ctx, os.Getenv(ready.RouteVariable), origin, true, stamps)
+	if err != nil {
+		return credplugin.Credential{}, err
+	}
+	made.Cache(pin)
+	return made.ForParent(), nil
+}
+
+// logIn makes a local token for a sealed route, and starts the gate. With attended, the
+// real plugin may ask on the terminal.
+func logIn(ctx context.Context, sealed string, origin Origin, attended bool, stamps stamp.Files) (ready.Local, error) {
 	id, err := readIdentity()
 	if err != nil {
-		return warm.Token{}, fmt.Errorf("%w: %w", ErrStale, err)
+		return ready.Local{}, fmt.Errorf("%w: %w", ErrStale, err)
 	}
-	r, err := unseal(id, routeLabel, os.Getenv(ready.RouteVariable))
+	r, err := openRoute(id, sealed)
 	if err != nil {
-		return warm.Token{}, fmt.Errorf("%w: %w", ErrStale, err)
+		return ready.Local{}, fmt.Errorf("%w: %w", ErrStale, err)
 	}
 	for _, path := range []string{r.Server.CertificateAuthority, r.User.TokenFile, r.User.ClientCertificate, r.User.ClientKey} {
 		if path != "" {
-			basis.RestsOn(path)
+			stamps.Add(path)
 		}
 	}
-	if r.Access == "" {
-		caller.Until = time.Time{} // a time limit is on protected contexts alone
-	}
-	t := ticket{Limits: r.Limits, Caller: caller}
-	expires, err := t.logIn(ctx, r)
+	t := token{Target: r.Target, Origin: origin}
+	expires, err := t.addCredential(ctx, r, attended)
 	if err != nil {
-		return warm.Token{}, err
+		return ready.Local{}, err
 	}
 	if err := ensureRunning(ctx, r.Port); err != nil {
-		return warm.Token{}, err
+		return ready.Local{}, err
 	}
-	if latest := time.Now().Add(ready.TokenLife); expires.IsZero() || expires.After(latest) {
-		expires = latest
-	}
+	expires = policy.Earlier(expires, time.Now().Add(ready.TokenLife))
 	t.Expires = expires.Add(tokenGrace)
-	token := warm.Token{Value: seal(id, ticketLabel, t), Expires: expires.UTC().Truncate(time.Second)}
-
-	kept := ready.Kept{Token: token, Port: r.Port, Files: basis, EKS: eksLogin(r.User.Exec, t.Token)}
-	if r.User.Exec == nil || kept.EKS != nil {
-		kept.Keep(pin)
-	}
-	return token, nil
+	return ready.Local{
+		Token: warm.Token{Value: seal(id, tokenLabel, t), Expires: expires.UTC().Truncate(time.Second)},
+		Port:  r.Port, Stamps: stamps, EKS: eksLogin(r.User.Exec, t.Bearer), Static: r.User.Exec == nil,
+	}, nil
 }
 
 // eksLogin describes a plugin that is "kcm token eks" as a sync writes it, or returns nil.
@@ -78,7 +83,7 @@ func eksLogin(plugin *api.ExecConfig, token string) *ready.EKSLogin {
 	if plugin == nil || len(plugin.Args) < 2 || len(plugin.Args)%2 != 0 || plugin.Args[0] != "token" || plugin.Args[1] != "eks" {
 		return nil
 	}
-	login := &ready.EKSLogin{Flags: warm.Flags{}, Variables: map[string]string{}, Digest: credcache.Digest(token)}
+	login := &ready.EKSLogin{Flags: warm.Flags{}, Variables: map[string]string{}, Digest: stamp.Digest(token)}
 	for pair := range slices.Chunk(plugin.Args[2:], 2) {
 		login.Flags[pair[0]] = pair[1]
 	}
@@ -92,16 +97,18 @@ func eksLogin(plugin *api.ExecConfig, token string) *ready.EKSLogin {
 	return login
 }
 
-// logIn puts into t the real credential and the way to the server, as kubectl would
+// addCredential puts into t the real credential and the way to the server, as kubectl would
 // find them in this environment. It returns when the credential expires, or zero.
-func (t *ticket) logIn(ctx context.Context, r route) (time.Time, error) {
-	client, err := kubeapi.Connect(r.config().DeepCopy(), r.Context)
+func (t *token) addCredential(ctx context.Context, r route, attended bool) (time.Time, error) {
+	client, err := kubeapi.Connect(r.config().DeepCopy(), r.Target.Context)
 	if err != nil {
 		return time.Time{}, err
 	}
-	client.Stdin, client.Stderr, client.Timeout, client.KeepTerminal = os.Stdin, os.Stderr, loginPatience, true
+	if client.Timeout = loginPatience; attended {
+		client.Stdin, client.Stderr, client.KeepTerminal = os.Stdin, os.Stderr, true
+	}
 	if plugin := client.Config.ExecProvider; plugin != nil {
-		pass := api.ExecEnvVar{Name: clearance.PassVariable, Value: clearance.Pass()}
+		pass := api.ExecEnvVar{Name: ready.PassVariable, Value: ready.Pass()}
 		plugin.Env = append(plugin.Env, api.ExecEnvVar{Name: ready.RouteVariable}, pass)
 	}
 	ctx, cancel := context.WithTimeout(ctx, loginPatience)
@@ -110,7 +117,7 @@ func (t *ticket) logIn(ctx context.Context, r route) (time.Time, error) {
 	if err != nil {
 		return time.Time{}, err
 	}
-	if t.Token, err = bearerToken(config); err != nil {
+	if t.Bearer, err = bearerToken(config); err != nil {
 		return time.Time{}, err
 	}
 	t.Upstream, err = upstreamOf(config)
@@ -121,7 +128,7 @@ func bearerToken(config *rest.Config) (string, error) {
 	provider := config.AuthProvider
 	switch {
 	case config.BearerTokenFile != "":
-		data, err := os.ReadFile(config.BearerTokenFile)
+		data, err := bounded.File(config.BearerTokenFile)
 		return strings.TrimSpace(string(data)), err
 	case config.BearerToken != "" || provider == nil:
 		return config.BearerToken, nil

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,12 +10,13 @@ import (
 	"log"
 	"net/http"
 	"net/http/httputil"
-	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"kcm/internal/guard/policy"
 	"kcm/internal/text"
 	"kcm/internal/text/secret"
 )
@@ -27,89 +29,121 @@ var silent = log.New(io.Discard, "", 0)
 
 // A proxy decides each request, and forwards those that may pass.
 type proxy struct {
-	id         *Identity
-	transports transports
+	clients clients
+	rules   rulebook
 }
+
+func newProxy(id *Identity) *proxy { return &proxy{clients: clients{id: id}} }
 
 // A refused error is the reason for which a request was cut short.
 type refused string
 
 func (r refused) Error() string { return string(r) }
 
+func refusal(d policy.Decision) string { return strings.TrimSuffix(d.Reason+"; "+d.Remedy, "; ") }
+
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	token, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
-	t, err := unseal(p.id, ticketLabel, token)
-	if err != nil || time.Now().After(t.Expires) {
-		answer(w, r, http.StatusUnauthorized, metav1.StatusReasonUnauthorized, "the gate needs a current local token")
+	presented, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
+	c := p.clients.find(presented)
+	if c == nil {
+		answer(w, r, http.StatusUnauthorized, metav1.StatusReasonUnauthorized, whyUnknown(presented))
 		return
 	}
 	// "kubectl get --raw" leaves the prefix out.
-	path := strings.TrimPrefix(r.URL.Path, t.prefix())
+	path := strings.TrimPrefix(r.URL.Path, c.prefix)
 	if strings.HasPrefix(path, prefixStart) {
-		refuse(w, r, fmt.Sprintf("the user of %s cannot be used with another cluster", text.Word(t.Context)))
+		refuse(w, r, fmt.Sprintf("the user of %s cannot be used with another cluster", text.Word(c.Target.Context)))
 		return
 	}
 	// The server gets the path that was judged, however the client had escaped it.
-	r.URL.Path, r.URL.RawPath = path, ""
+	r.URL.Path, r.URL.RawPath = cmp.Or(path, "/"), ""
 
-	c := classify(r)
-	if reason := t.refusal(c); reason != "" {
-		refuse(w, r, reason)
+	request := classify(r)
+	if d := p.decide(c, request.Action); d.Verdict != policy.Allow {
+		refuse(w, r, refusal(d))
 		return
 	}
-	ctx, cancel := context.WithCancelCause(r.Context())
-	defer cancel(nil)
-	go cancelWhenRefused(ctx, cancel, &t, c)
-	p.forward(w, r.WithContext(ctx), &t)
+	p.forward(w, r, c, request)
 }
 
-// cancelWhenRefused ends a request that would no longer be let in. It polls, because
+func whyUnknown(presented string) string {
+	if isLocalToken(presented) {
+		return "this token for the gate has ended; start the program again"
+	}
+	return `this cluster is guarded, so it takes only its context's own user, and no --token or --user; ` +
+		`store the login with "kubectl config set-credentials" under the real user's name, or give it a context of its own`
+}
+
+// watchDecision ends a request that would no longer be let in. It polls, because
 // "kcm lock" can come at any time and a timer stands still while a laptop sleeps.
-func cancelWhenRefused(ctx context.Context, cancel context.CancelCauseFunc, t *ticket, c call) {
+func (p *proxy) watchDecision(ctx context.Context, cancel context.CancelCauseFunc, c *client, a policy.Action) {
 	ticker := time.NewTicker(recheckInterval)
 	defer ticker.Stop()
 	for {
+		if d := p.decide(c, a); d.Verdict != policy.Allow {
+			cancel(refused(refusal(d)))
+		}
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-			if reason := t.refusal(c); reason != "" {
-				cancel(refused(reason))
-			}
 		}
 	}
 }
 
-func (p *proxy) forward(w http.ResponseWriter, r *http.Request, t *ticket) {
+func (p *proxy) forward(w http.ResponseWriter, r *http.Request, c *client, request call) {
+	ctx, cancel := context.WithCancelCause(r.Context())
+	defer cancel(nil)
+	defer time.AfterFunc(recheckInterval, func() { p.watchDecision(ctx, cancel, c, request.Action) }).Stop()
+	r = r.WithContext(ctx)
+
 	failed := func(w http.ResponseWriter, _ *http.Request, err error) {
-		if reason, ok := errors.AsType[refused](context.Cause(r.Context())); ok {
-			answer(w, r, http.StatusForbidden, metav1.StatusReasonForbidden, "cut short, perhaps after it took effect: "+string(reason))
+		if reason, ok := errors.AsType[refused](context.Cause(ctx)); ok {
+			refuse(w, r, "cut short, perhaps after it took effect: "+string(reason))
 			return
 		}
-		message := fmt.Sprintf("cannot reach %s: %s", text.Word(t.Context), secret.Message(err.Error(), t.Token, t.Upstream.Password))
+		message := fmt.Sprintf("cannot reach %s: %s", text.Word(c.Target.Context), secret.Message(err.Error(), c.Bearer, c.Upstream.Password))
 		answer(w, r, http.StatusBadGateway, metav1.StatusReasonServiceUnavailable, message)
 	}
-	server, err := url.Parse(t.Upstream.Server)
-	if err != nil {
-		failed(w, r, err)
-		return
+	transport, err := c.transport()
+	if r.Header.Get("Upgrade") != "" {
+		transport, err = p.clients.transports.get(c.Upstream, true)
 	}
-	transport, err := p.transports.get(t.Upstream, r.Header.Get("Upgrade") != "")
 	if err != nil {
 		failed(w, r, err)
 		return
 	}
 	reverse := httputil.ReverseProxy{
-		Transport: transport, ErrorHandler: failed, ErrorLog: silent,
+		Transport: transport, ErrorHandler: failed, ErrorLog: silent, BufferPool: &buffers,
 		Rewrite: func(request *httputil.ProxyRequest) {
-			request.SetURL(server)
-			request.Out.Header.Del("Authorization")
-			if t.Token != "" {
-				request.Out.Header.Set("Authorization", "Bearer "+t.Token)
-			}
+			request.SetURL(c.server)
+			c.authorise(request.Out)
+		},
+		ModifyResponse: func(response *http.Response) error {
+			explainCut(ctx, response, request)
+			return nil
 		},
 	}
 	reverse.ServeHTTP(w, r)
+}
+
+// authorise puts the real credential in the local token's place.
+func (c *client) authorise(r *http.Request) {
+	if r.Header.Del("Authorization"); c.Bearer != "" {
+		r.Header.Set("Authorization", "Bearer "+c.Bearer)
+	}
+}
+
+var buffers bufferPool
+
+type bufferPool struct{ pool sync.Pool }
+
+func (b *bufferPool) Put(buffer []byte) { b.pool.Put(&buffer) }
+func (b *bufferPool) Get() []byte {
+	if buffer, ok := b.pool.Get().(*[]byte); ok {
+		return *buffer
+	}
+	return make([]byte, 32<<10)
 }
 
 func refuse(w http.ResponseWriter, r *http.Request, reason string) {
@@ -127,8 +161,12 @@ func answer(w http.ResponseWriter, r *http.Request, code int, reason metav1.Stat
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)
 	// An error here means that the client has gone.
-	_ = json.NewEncoder(w).Encode(metav1.Status{
+	_ = json.NewEncoder(w).Encode(failure(code, reason, message))
+}
+
+func failure(code int, reason metav1.StatusReason, message string) metav1.Status {
+	return metav1.Status{
 		TypeMeta: metav1.TypeMeta{Kind: "Status", APIVersion: "v1"},
 		Status:   metav1.StatusFailure, Code: int32(code), Reason: reason, Message: message,
-	})
+	}
 }

@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
+	"kcm/internal/guard/policy"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-
-	"kcm/internal/settings"
 )
 
 const (
@@ -72,7 +72,7 @@ func testDeletions(t *testing.T, r *rig) {
 		exists := func() bool {
 			return r.admin.do(t, request{method: http.MethodGet, path: configMaps + "/" + c.name}).code == http.StatusOK
 		}
-		got := r.at(settings.ReadOnly).do(t, deletion)
+		got := r.at(policy.ReadOnly).do(t, deletion)
 		if !exists() || got.refused() != c.deletes || !c.deletes && got.code != http.StatusOK {
 			t.Errorf("%s through the gate: %v", c.name, got)
 		}
@@ -83,7 +83,7 @@ func testDeletions(t *testing.T, r *rig) {
 
 	const eviction = `{"apiVersion":"policy/v1","kind":"Eviction","metadata":{"name":"it"},"deleteOptions":`
 	for options, want := range map[string]int{`{"dryRun":["All"]}}`: http.StatusCreated, `{"DryRun":["All"]}}`: http.StatusForbidden} {
-		if got := r.at(settings.ReadOnly).do(t, request{method: http.MethodPost, path: pod + "/eviction", body: eviction + options}); got.code != want {
+		if got := r.at(policy.ReadOnly).do(t, request{method: http.MethodPost, path: pod + "/eviction", body: eviction + options}); got.code != want {
 			t.Errorf("eviction with %s: %v", options, got)
 		}
 	}
@@ -103,17 +103,17 @@ func testConnections(t *testing.T, r *rig) {
 		"/api/v1/watch/namespaces/default/pods/it/exec", "/logs/", "/debug/pprof/profile", "/version/../logs",
 	} {
 		for _, header := range []http.Header{nil, websocket, spdy} {
-			if got := r.at(settings.ReadOnly).do(t, request{method: http.MethodGet, path: path, header: header}); !got.refused() {
+			if got := r.at(policy.ReadOnly).do(t, request{method: http.MethodGet, path: path, header: header}); !got.refused() {
 				t.Errorf("GET %s with %v: %v", path, header["Upgrade"], got)
 			}
 		}
 	}
 	watch := request{method: http.MethodGet, path: configMaps + "?watch=true&resourceVersion=0", header: websocket}
-	if got := r.at(settings.ReadOnly).do(t, watch); !got.refused() {
+	if got := r.at(policy.ReadOnly).do(t, watch); !got.refused() {
 		t.Errorf("an upgrade passed: %v", got)
 	}
 	unlockFor(t, "here", time.Hour)
-	if got := r.at(settings.ReadOnly).do(t, watch); got.code != http.StatusSwitchingProtocols {
+	if got := r.at(policy.ReadOnly).do(t, watch); got.code != http.StatusSwitchingProtocols {
 		t.Errorf("an unlocked upgrade: %v", got)
 	}
 }
@@ -126,7 +126,7 @@ func testImpersonation(t *testing.T, r *rig) {
 		{http.MethodGet, configMaps, "", http.Header{"impersonate-user": {"root"}}},
 		{http.MethodGet, pod, "", http.Header{"X-HTTP-Method-Override": {"DELETE"}}},
 	} {
-		if got := r.at(settings.ReadOnly).do(t, each); !got.refused() {
+		if got := r.at(policy.ReadOnly).do(t, each); !got.refused() {
 			t.Errorf("%s with %v: %v", each, each.header, got)
 		}
 	}
@@ -135,7 +135,7 @@ func testImpersonation(t *testing.T, r *rig) {
 	}
 
 	// A kubeconfig's own "as" holds, and a client cannot have it stripped.
-	modest := r.ticket(Limits{Access: settings.ReadOnly})
+	modest := r.token(Target{Level: policy.ReadOnly})
 	modest.Upstream.Impersonate.UserName = "modest"
 	whoAmI := request{http.MethodPost, "/apis/authentication.k8s.io/v1/selfsubjectreviews", "{}", http.Header{"Connection": {"Impersonate-User"}}}
 	if got := r.with(modest).do(t, whoAmI); !strings.Contains(got.body, `"modest"`) {
@@ -144,7 +144,7 @@ func testImpersonation(t *testing.T, r *rig) {
 }
 
 func testSecrets(t *testing.T, r *rig) {
-	hidden := r.with(r.ticket(Limits{ReadOnly: true, HideSecrets: true}))
+	hidden := r.with(r.token(Target{Restrictions: hideSecrets}))
 	const secret = "/api/v1/namespaces/default/secrets/it"
 	for _, each := range []request{
 		{method: http.MethodGet, path: secret},
@@ -173,7 +173,7 @@ func testSecrets(t *testing.T, r *rig) {
 }
 
 func testTokens(t *testing.T, r *rig) {
-	good, stale := r.at(settings.ReadOnly), r.ticket(Limits{})
+	good, stale := r.at(policy.ReadOnly), r.token(Target{})
 	stale.Expires = time.Now().Add(-time.Second)
 	other, err := newIdentity()
 	if err != nil {
@@ -181,13 +181,13 @@ func testTokens(t *testing.T, r *rig) {
 	}
 	for name, token := range map[string]string{
 		"none": "", "the real one": r.cluster.AdminToken, "cut short": good.token[:len(good.token)-4], "expired": r.with(stale).token,
-		"another user's": seal(other, ticketLabel, r.ticket(Limits{})), "a route": seal(r.id, routeLabel, route{}),
+		"another user's": seal(other, tokenLabel, r.token(Target{})), "a route": seal(r.id, routeLabel, route{}),
 	} {
 		if got := (caller{good.client, good.base, token}).do(t, request{method: http.MethodGet, path: "/version"}); got.code != http.StatusUnauthorized {
 			t.Errorf("%s: %v", name, got)
 		}
 	}
-	elsewhere := caller{good.client, r.gate.URL + Limits{Cluster: "another"}.prefix(), good.token}
+	elsewhere := caller{good.client, r.gate.URL + Target{Cluster: "another"}.prefix(), good.token}
 	if got := elsewhere.do(t, request{method: http.MethodGet, path: "/version"}); !got.refused() {
 		t.Errorf("a token was taken for another cluster: %v", got)
 	}
@@ -209,20 +209,20 @@ func testStreams(t *testing.T, r *rig) {
 	}
 	const long = 20 * time.Second
 	u := unlockFor(t, "here", 2*time.Second)
-	if !ends(r.at(settings.Locked), long, func() {}) || time.Now().Before(u.Until) {
+	if !ends(r.at(policy.Locked), long, func() {}) || time.Now().Before(u.Until) {
 		t.Error("a watch did not end with its unlock")
 	}
 	u = unlockFor(t, "here", time.Hour)
 	lock := func() { _ = u.End() }
-	if !ends(r.at(settings.Locked), long, lock) {
+	if !ends(r.at(policy.Locked), long, lock) {
 		t.Error("a watch outlasted a lock")
 	}
 	u = unlockFor(t, "here", time.Hour)
-	if ends(r.at(settings.ReadOnly), time.Second, lock) {
+	if ends(r.at(policy.ReadOnly), time.Second, lock) {
 		t.Error("a watch that needs no unlock ended with one")
 	}
-	limited := r.ticket(Limits{Access: settings.Ask})
-	limited.Until = time.Now().Add(2 * time.Second)
+	limited := r.token(Target{Level: policy.Ask})
+	limited.Origin.Restrictions.Until = time.Now().Add(2 * time.Second)
 	if !ends(r.with(limited), long, func() {}) || !r.with(limited).do(t, request{method: http.MethodGet, path: configMaps}).refused() {
 		t.Error("the time limit did not hold")
 	}

@@ -17,8 +17,8 @@ import (
 type label[T any] string
 
 const (
-	routeLabel  label[route]  = "kcm-route-1."
-	ticketLabel label[ticket] = "kcm-local-1."
+	routeLabel label[route] = "kcm-route-2."
+	tokenLabel label[token] = "kcm-local-2."
 )
 
 var errForeign = errors.New("it was not sealed by this kcm with this key")
@@ -40,7 +40,7 @@ func (id *Identity) cipher() cipher.AEAD {
 // seal encrypts a value. The nonce is derived from it, so that the same route gives
 // the same text and a pin is not rewritten for nothing.
 func seal[T any](id *Identity, kind label[T], value T) string {
-	plain, _ := json.Marshal(value) // routes and tickets are plain data
+	plain, _ := json.Marshal(value) // routes and tokens are plain data
 	aead := id.cipher()
 	nonce := id.derive(string(kind), plain)[:aead.NonceSize()]
 	sealed := append(nonce, aead.Seal(nil, nonce, plain, []byte(kind))...)

@@ -55,7 +55,7 @@ func Serve(ctx context.Context, port int, report io.WriteCloser) error {
 // A daemon is a gate that holds its port.
 type daemon struct {
 	slot     background.Slot
-	proxy    proxy
+	proxy    *proxy
 	listener net.Listener
 	release  func()
 	// active counts requests, upgraded ones included, which net/http does not.
@@ -73,7 +73,7 @@ func listen(ctx context.Context, port int) (*daemon, error) {
 	}
 	key, err := x509.ParseECPrivateKey(id.CertificateKey)
 	if err != nil {
-		return nil, fmt.Errorf("%s is damaged: %w", IdentityPath(), err)
+		return nil, fmt.Errorf("%s is damaged: %w", ready.IdentityPath(), err)
 	}
 	release, err := slot.Claim(ctx, patience)
 	if err != nil {
@@ -94,7 +94,7 @@ func listen(ctx context.Context, port int) (*daemon, error) {
 		// Each kubectl makes a new connection, and this curve makes that the cheapest.
 		CurvePreferences: []tls.CurveID{tls.X25519, tls.CurveP256},
 	}
-	return &daemon{slot: slot, proxy: proxy{id: id}, listener: tls.NewListener(listener, config), release: release}, nil
+	return &daemon{slot: slot, proxy: newProxy(id), listener: tls.NewListener(listener, config), release: release}, nil
 }
 
 func (d *daemon) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -129,7 +129,7 @@ func (d *daemon) run(ctx context.Context, idle time.Duration) {
 	d.release()
 	for deadline := time.Now().Add(drainLimit); ctx.Err() == nil && time.Now().Before(deadline); {
 		time.Sleep(pollInterval)
-		if _, err := os.Stat(IdentityPath()); err != nil || d.active.Load() == 0 {
+		if _, err := os.Stat(ready.IdentityPath()); err != nil || d.active.Load() == 0 {
 			return
 		}
 	}

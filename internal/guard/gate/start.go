@@ -16,6 +16,7 @@ import (
 
 	"kcm/internal/guard/gate/ready"
 	"kcm/internal/host/background"
+	"kcm/internal/host/process"
 	"kcm/internal/host/xdg"
 	"kcm/internal/text/hint"
 )
@@ -27,6 +28,8 @@ type State string
 const (
 	Stopped State = "stopped"
 	Running State = "running"
+	// Killed: it has ended without giving up its place.
+	Killed State = "killed"
 	// Hanging: a process holds the gate's lock, and does not answer as this user's gate.
 	Hanging State = "hanging"
 )
@@ -77,6 +80,9 @@ func (id *Identity) state(ctx context.Context) State {
 			return Hanging
 		}
 		time.Sleep(10 * time.Millisecond)
+	}
+	if _, claimed := ready.Slot(id.Port).Owner(); claimed {
+		return Killed
 	}
 	return Stopped
 }
@@ -156,4 +162,31 @@ func launch(port int) (string, error) {
 	line, _ := bufio.NewReader(pipe).ReadString('\n')
 	go func() { _ = cmd.Wait() }() // a caller that outlives the gate keeps no zombie
 	return strings.TrimSpace(line), nil
+}
+
+// Revive starts the gate again if it was killed, so that a client which is still running
+// need not fail. With thorough it also replaces one that hangs, which takes a handshake to tell.
+func Revive(ctx context.Context, thorough bool) error {
+	id, err := readIdentity()
+	if err != nil {
+		return nil // there has been no gate
+	}
+	slot := ready.Slot(id.Port)
+	if _, claimed := slot.Owner(); !claimed || slot.Running() && (!thorough || id.state(ctx) == Running) {
+		return nil
+	}
+	return Start(ctx)
+}
+
+// Watch returns a file that changes when the gate starts or leaves, and its process number, or 0.
+func Watch() (path string, pid int) {
+	id, err := readIdentity()
+	if err != nil {
+		return ready.IdentityPath(), 0
+	}
+	slot := ready.Slot(id.Port)
+	if owner, _ := slot.Owner(); owner.PID != 0 && process.IDOf(owner.PID) == owner {
+		pid = owner.PID
+	}
+	return slot.OwnerPath(), pid
 }

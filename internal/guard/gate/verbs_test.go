@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"kcm/internal/guard/policy"
 	"kcm/internal/guard/unlock"
-	"kcm/internal/settings"
 )
 
 const podSpec = `{"containers":[{"name":"c","image":"i"}]}`
@@ -192,20 +192,20 @@ func TestEveryVerbOfEveryResourceInEachMode(t *testing.T) {
 	nothing := func(probe) bool { return false }
 	for _, mode := range []struct {
 		name     string
-		limits   Limits
+		limits   Target
 		unlocked string
 		passes   func(probe) bool
 	}{
-		{"read-only", Limits{Access: settings.ReadOnly}, "", harmless},
-		{"read-only, unlocked elsewhere", Limits{Access: settings.ReadOnly}, "there", harmless},
-		{"locked", Limits{Access: settings.Locked}, "", nothing},
-		{"locked, with the flag", Limits{Access: settings.Locked, ReadOnly: true}, "", nothing},
-		{"the flag, which no unlock lifts", Limits{Access: settings.Locked, ReadOnly: true}, unlock.Everyone, harmless},
-		{"hidden secrets", Limits{ReadOnly: true, HideSecrets: true}, "here", func(p probe) bool { return harmless(p) && !p.secret }},
+		{"read-only", Target{Level: policy.ReadOnly}, "", harmless},
+		{"read-only, unlocked elsewhere", Target{Level: policy.ReadOnly}, "there", harmless},
+		{"locked", Target{Level: policy.Locked}, "", nothing},
+		{"locked, with the flag", Target{Level: policy.Locked, Restrictions: readOnly}, "", nothing},
+		{"the flag, which no unlock lifts", Target{Level: policy.Locked, Restrictions: readOnly}, unlock.Everyone, harmless},
+		{"hidden secrets", Target{Restrictions: hideSecrets}, "here", func(p probe) bool { return harmless(p) && !p.secret }},
 	} {
 		t.Run(mode.name, func(t *testing.T) {
 			unlockFor(t, mode.unlocked, time.Hour)
-			client := r.with(r.ticket(mode.limits))
+			client := r.with(r.token(mode.limits))
 			for _, p := range all {
 				if got := client.do(t, p.request); got.refused() == mode.passes(p) {
 					t.Errorf("%s: %v", p, got)
@@ -226,7 +226,7 @@ func TestEveryVerbOfEveryResourceInEachMode(t *testing.T) {
 	// The same requests do change things once they may, so the checks above can fail.
 	t.Run("unlocked", func(t *testing.T) {
 		unlockFor(t, "here", time.Hour)
-		client := r.at(settings.Locked)
+		client := r.at(policy.Locked)
 		slices.SortStableFunc(all, func(a, b probe) int {
 			order := []string{http.MethodGet, http.MethodPut, http.MethodPatch, http.MethodPost, http.MethodDelete}
 			return slices.Index(order, a.method) - slices.Index(order, b.method)

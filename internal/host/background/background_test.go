@@ -100,7 +100,7 @@ func TestRetireTrustsNoNumberFromAnotherHost(t *testing.T) {
 	slot, cmd := start(t, "hanging")
 	elsewhere := process.IDOf(cmd.Process.Pid)
 	elsewhere.Host += "-other"
-	check.Must(t, ownerFormat.Save(slot.ownerPath(), owner{elsewhere}))
+	check.Must(t, ownerFormat.Save(slot.OwnerPath(), owner{elsewhere}))
 	if err := slot.Retire(t.Context(), 0); err == nil || !slot.Running() {
 		t.Errorf("got %v, and it is running: %v", err, slot.Running())
 	}

@@ -31,14 +31,22 @@ type Slot string
 // RecordPath returns the record's file. It is true only while [Slot.Running] is.
 func (s Slot) RecordPath() string { return string(s) + ".json" }
 
-func (s Slot) lockPath() string  { return string(s) + ".lock" }
-func (s Slot) ownerPath() string { return string(s) + ".owner" }
+func (s Slot) lockPath() string { return string(s) + ".lock" }
+
+// OwnerPath returns the file that [Slot.Owner] reads.
+func (s Slot) OwnerPath() string { return string(s) + ".owner" }
 
 type owner struct {
 	Process process.ID `json:"process"`
 }
 
 var ownerFormat = stored.Format[owner]{Version: 1}
+
+// Owner returns the process that has claimed the slot and not released it. It may have been killed.
+func (s Slot) Owner() (process.ID, bool) {
+	holder, err := ownerFormat.Read(s.OwnerPath())
+	return holder.Process, err == nil
+}
 
 // Running reports whether a process has claimed the slot.
 func (s Slot) Running() bool { return process.Held(s.lockPath()) }
@@ -63,13 +71,13 @@ func (s Slot) Claim(ctx context.Context, patience time.Duration) (release func()
 		return nil, err
 	}
 	s.Touch()
-	if err := ownerFormat.SaveUnflushed(s.ownerPath(), owner{process.Self()}); err != nil {
+	if err := ownerFormat.SaveUnflushed(s.OwnerPath(), owner{process.Self()}); err != nil {
 		unlock()
 		return nil, err
 	}
 	return func() {
 		// A process may live on after this, and must not be taken for the next holder.
-		_ = disk.Remove(s.ownerPath())
+		_ = disk.Remove(s.OwnerPath())
 		unlock()
 	}, nil
 }
@@ -99,7 +107,7 @@ func (s Slot) Retire(ctx context.Context, grace time.Duration) error {
 	if free, err := s.askToLeave(ctx, grace); free || err != nil {
 		return err
 	}
-	if holder, err := ownerFormat.Read(s.ownerPath()); err == nil && kill(holder.Process) {
+	if holder, err := ownerFormat.Read(s.OwnerPath()); err == nil && kill(holder.Process) {
 		grace = killPatience
 	}
 	if free, err := s.askToLeave(ctx, grace); free || err != nil {

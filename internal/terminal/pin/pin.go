@@ -1,34 +1,120 @@
-// Package pin gives a terminal or a command a context of its own.
+// Package pin describes the kubeconfig that a terminal or a command has of its own.
 //
-// A pin is one whole kubeconfig, which KUBECONFIG names alone, and a record beside
-// it. Other tools write to that kubeconfig, so kcm keeps what it wrote there and
-// carries the difference to the real files. A pin that holds a change is never
-// replaced or deleted until the change has been carried.
+// A pin is one whole kubeconfig, which KUBECONFIG names alone, and a record beside it.
+// This package reads the record. Package keeper writes both, and keeps them in step
+// with the real files. A pin fails closed: it leads to the cluster that was chosen, or to none.
 //
-// A pin fails closed: it leads to the cluster that was chosen, or to none.
+// A cached token is served through this package, so it imports nothing that is slow to start.
 package pin
 
 import (
-	"crypto/rand"
-	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"kcm/internal/host/stored"
-	"kcm/internal/host/xdg"
-	"kcm/internal/index"
-	"kcm/internal/kubeconfig"
-	"kcm/internal/terminal/trail"
+	"kcm/internal/guard/policy"
+	"kcm/internal/host/process"
 )
 
 // NoContext is the current context of a pin that has none. With an empty one,
 // clients would fall back to localhost or to the cluster that they run in.
 const NoContext = "kcm:no-context"
+
+// A Pin is one terminal's choice, as of one switch.
+type Pin struct {
+	// Path is the kubeconfig's.
+	Path         string              `json:"path"`
+	Owner        Owner               `json:"owner"`
+	Scope        Scope               `json:"scope"`
+	Restrictions policy.Restrictions `json:"restrictions,omitzero"`
+
+	// Terminal stays the same across a terminal's switches, and in its scripts.
+	Terminal Terminal `json:"terminal,omitzero"`
+	// Outer are the IDs of the terminals in which "kcm exec" or "kcm shell" made this one.
+	Outer []string `json:"outer,omitempty"`
+	// Files are the real kubeconfigs, and SettingsFiles the terminal's settings.
+	Files         []string `json:"files,omitempty"`
+	SettingsFiles []string `json:"settingsFiles,omitempty"`
+
+	Target
+	Steps Steps `json:"steps,omitzero"`
+	// Lost is the target that the pin left because the real files no longer had it.
+	Lost Target `json:"lost,omitzero"`
+	// RenamedTo is the new name that another terminal has given the context.
+	RenamedTo string `json:"renamedTo,omitempty"`
+
+	// Before holds the earlier value of each variable that the pin has changed.
+	Before Variables `json:"before,omitempty"`
+	// Notice is for the terminal's next prompt.
+	Notice string `json:"notice,omitempty"`
+	// Problem says why an edit is still waiting in the kubeconfig.
+	Problem string `json:"problem,omitempty"`
+
+	Written Written `json:"written,omitzero"`
+	// Contents are the last few that kcm wrote, the latest last.
+	Contents []Content `json:"contents,omitempty"`
+
+	// Frozen is set while an earlier kcm is running the command, and alone may write the pin.
+	Frozen bool `json:"-"`
+}
+
+// An OwnerKind says who uses a pin. It is empty if the pin has no record.
+type OwnerKind string
+
+// The kinds of owner.
+const (
+	// Shell is a terminal or a script that has loaded "kcm init".
+	Shell OwnerKind = "shell"
+	// Folder is a shell that has taken a pin of "kcm env", as from direnv.
+	Folder OwnerKind = "folder"
+	// Command is "kcm exec" or "kcm shell". No switch leaves such a pin.
+	Command OwnerKind = "command"
+	// Nobody has a pin of "kcm env", until a shell takes it.
+	Nobody OwnerKind = "nobody"
+	// Stable is nobody, for good: any number of programs share the stable file.
+	Stable OwnerKind = "stable"
+)
+
+// An Owner is who uses a pin.
+type Owner struct {
+	Kind OwnerKind `json:"kind"`
+	// Process is the shell, or the kcm that runs the command.
+	Process process.ID `json:"process,omitzero"`
+}
+
+// A Terminal is what an unlock belongs to.
+type Terminal struct {
+	ID string `json:"id"`
+	// Process ends the terminal by exiting. It is zero if that is not known.
+	Process process.ID `json:"process,omitzero"`
+}
+
+// A ScopeKind says which entries a pin holds.
+type ScopeKind string
+
+// The kinds of scope.
+const (
+	All ScopeKind = "all"
+	// Listed is the pin's own context, and what the scope lists.
+	Listed ScopeKind = "listed"
+	// Trimmed is Listed for a pin that had All until its terminal left it.
+	Trimmed ScopeKind = "trimmed"
+)
+
+// A Scope is the entries that a pin holds.
+type Scope struct {
+	Kind ScopeKind `json:"kind"`
+	// These were named by --with, or added by a tool.
+	Contexts []string `json:"contexts,omitempty"`
+	Clusters []string `json:"clusters,omitempty"`
+	Users    []string `json:"users,omitempty"`
+	// Local are contexts that a tool has added to a pin which is never carried.
+	Local []string `json:"local,omitempty"`
+}
+
+// IsWhole reports whether the scope is every entry.
+func (s Scope) IsWhole() bool { return s.Kind != Listed && s.Kind != Trimmed }
 
 // A Target is where a pin points. Without a context, it points nowhere.
 type Target struct {
@@ -42,176 +128,51 @@ type Target struct {
 	Synced      bool   `json:"synced,omitempty"`
 }
 
-// At returns the target for a context, in the given namespace.
-func At(e index.Entry, namespace string) Target {
-	return Target{e.Name, namespace, e.Cluster, e.User, e.Server, e.Fingerprint, e.ID != ""}
-}
-
-// Leads reports whether e is the cluster that t was chosen for, at the same address.
-func (t Target) Leads(e index.Entry) bool {
+// Leads reports whether other is the cluster that t was chosen for, at the same address.
+func (t Target) Leads(other Target) bool {
 	// Adoption changes how a fingerprint is made.
-	adopted := t.Synced != (e.ID != "")
-	return t.Server == e.Server && (t.Fingerprint == e.Fingerprint || adopted)
+	return t.Server == other.Server && (t.Fingerprint == other.Fingerprint || t.Synced != other.Synced)
 }
 
-// A Pin is one terminal's choice, as of one switch.
-type Pin struct {
-	// Path is the kubeconfig's.
-	Path string `json:"path"`
-	// Owner is the ID of the shell's process, or of "kcm exec". It is 0 for a pin
-	// of "kcm env" that no shell has claimed.
-	Owner int `json:"owner"`
-	// Terminal stays the same across a terminal's switches, and in its children.
-	Terminal string `json:"terminal,omitempty"`
-	// Outer are the terminals in which "kcm exec" or "kcm shell" made this one.
-	Outer []string `json:"outer,omitempty"`
-	// Files are the real kubeconfigs, and SettingsFiles the terminal's settings.
-	Files         []string `json:"files,omitempty"`
-	SettingsFiles []string `json:"settingsFiles,omitempty"`
+// Written describes the kubeconfig as kcm left it. Sum is a hash of its bytes.
+type Written struct {
+	Sum  string    `json:"sum,omitempty"`
+	Size int64     `json:"size,omitempty"`
+	Time time.Time `json:"time"`
+}
 
-	Target
-	// Until is when the pin drops a protected context, or zero.
-	Until time.Time   `json:"until,omitzero"`
-	Steps trail.Steps `json:"steps,omitzero"`
-	// Deadline is the Until of a context that was dropped. It goes on binding the
-	// programs that use the pin.
-	Deadline time.Time `json:"deadline,omitzero"`
-	// ReadOnly and HideSecrets hold for every context, and no unlock lifts them.
-	ReadOnly    bool `json:"readOnly,omitempty"`
-	HideSecrets bool `json:"hideSecrets,omitempty"`
-	// Lost is the target that the pin dropped because the real files no longer had it.
-	Lost Target `json:"lost,omitzero"`
-	// RenamedTo is the new name that another terminal has given the context.
-	RenamedTo string `json:"renamedTo,omitempty"`
-
-	// Private marks the pin of "kcm exec" or "kcm shell", which no switch can leave.
-	Private bool `json:"private,omitempty"`
-	// An Isolated pin holds only its context, and those in Added. So does a Shrunk
-	// one, which was whole until its terminal had left it.
-	Isolated bool     `json:"isolated,omitempty"`
-	Shrunk   bool     `json:"shrunk,omitempty"`
-	Added    []string `json:"added,omitempty"`
-
-	// Before holds the earlier value of each variable that the pin has changed.
-	Before Variables `json:"before,omitempty"`
-	// Notice is for the terminal's next prompt.
-	Notice string `json:"notice,omitempty"`
-
-	// Written is the checksum of the entries as kcm last wrote them. Entries holds
-	// them if the pin has one context; a whole pin's are at [Pin.basePath].
-	Written string `json:"written,omitempty"`
+// A Content is one state in which kcm wrote the kubeconfig. A tool that saves the file
+// brings its ID back, and so tells what it started from.
+type Content struct {
+	ID string `json:"id"`
+	// Sum is a hash of the entries. File, within the folder of pins, holds them, unless Entries does.
+	Sum     string `json:"sum"`
+	File    string `json:"file,omitempty"`
 	Entries string `json:"entries,omitempty"`
-
-	unknown bool // there is no record
-}
-
-var format = stored.Format[Pin]{Version: 2}
-
-// In version 1, a pin was a small file that went first in a list. Implicit said
-// that KUBECONFIG had been unset.
-var formatOne = stored.Format[struct {
-	Pin
-	Implicit bool `json:"implicit"`
-}]{Version: 1}
-
-// Folder is where pins are made.
-func Folder() string { return filepath.Join(xdg.State(), "pins") }
-
-// IsPin goes by the path alone, so that it knows a deleted pin too, and one that
-// was made under another XDG_STATE_HOME.
-func IsPin(path string) bool {
-	return strings.HasSuffix(filepath.ToSlash(filepath.Dir(path)), "/kcm/pins") && filepath.Ext(path) == ".yaml"
-}
-
-// NewPath returns an unused path in folder. The name starts with the owner, and
-// one owner's names sort by time.
-func NewPath(folder string, owner int) string {
-	return filepath.Join(folder, fmt.Sprintf("%d-%s.yaml", owner, newID()))
-}
-
-// ChildPath returns an unused path for a switch inside a private pin.
-// [Keeper.Close] finds it by its name.
-func (p *Pin) ChildPath() string { return p.family() + "+" + newID() + ".yaml" }
-
-// family is how the paths of a private pin and of its children start.
-func (p *Pin) family() string {
-	folder, name := filepath.Split(strings.TrimSuffix(p.Path, ".yaml"))
-	first, _, _ := strings.Cut(name, "+")
-	return folder + first
-}
-
-func newID() string {
-	return strconv.FormatInt(time.Now().UnixMicro(), 36) + strings.ToLower(rand.Text()[:4])
-}
-
-// RecordPath returns where the record of the pin at path is.
-func RecordPath(path string) string { return strings.TrimSuffix(path, ".yaml") + ".json" }
-
-// Load returns the pin at path. A deleted record is taken from [Variable]. With
-// neither, the pin points nowhere.
-func Load(path string) *Pin {
-	saved, _ := os.ReadFile(RecordPath(path))
-	for _, data := range [][]byte{saved, []byte(os.Getenv(Variable))} {
-		if p := decode(data); p != nil && filepath.Base(p.Path) == filepath.Base(path) {
-			p.Path = path
-			return p
-		}
-	}
-	return &Pin{Path: path, unknown: true}
-}
-
-// decode reads a record of any version, or returns nil.
-func decode(data []byte) *Pin {
-	if p, err := format.Decode(data); err == nil {
-		return &p
-	}
-	old, err := formatOne.Decode(data)
-	if err != nil {
-		return nil
-	}
-	p := &old.Pin
-	if old.Implicit {
-		p.Before = Variables{kubeconfig.Variable: nil}
-	}
-	return p
-}
-
-// SaveRecord writes what the kubeconfig does not hold.
-func (p *Pin) SaveRecord() error {
-	// A crash that loses the record takes the terminal with it.
-	p.unknown = false
-	return format.SaveUnflushed(RecordPath(p.Path), *p)
+	// Context was the current one, and Namespaces stood in place of those in the entries.
+	Context    string            `json:"context,omitempty"`
+	Namespaces map[string]string `json:"namespaces,omitempty"`
+	// IDOnce says that the ID stood only at the start.
+	IDOnce bool `json:"idOnce,omitempty"`
 }
 
 // Copy returns an unwritten pin that is like p.
 func (p *Pin) Copy() *Pin {
 	next := *p
 	next.Steps.Namespaces, next.Before = maps.Clone(p.Steps.Namespaces), maps.Clone(p.Before)
-	next.Path, next.Notice, next.Written, next.Entries = "", "", "", ""
-	next.Shrunk, next.unknown = false, false
+	next.Path, next.Notice, next.Problem, next.Written, next.Contents, next.Frozen = "", "", "", Written{}, nil, false
+	if next.Scope.Local = nil; next.Scope.Kind == Trimmed {
+		next.Scope = Scope{Kind: All}
+	}
 	return &next
 }
 
-// Exists reports whether the pin's kubeconfig is there.
-func (p *Pin) Exists() bool {
-	_, err := os.Stat(p.Path)
-	return err == nil
-}
+// Is reports whether p's owner is of one of some kinds. A nil pin has no owner.
+func (p *Pin) Is(kinds ...OwnerKind) bool { return p != nil && slices.Contains(kinds, p.Owner.Kind) }
 
-// IsWritten is false for a pin of version 1, which works only as part of a list.
-func (p *Pin) IsWritten() bool { return p.Written != "" }
-
-// IsUnclaimed reports a pin of "kcm env" that no terminal has taken for its own.
-func (p *Pin) IsUnclaimed() bool { return p.Owner == 0 && !p.unknown && !p.Private }
-
-// IsFromEnv reports a pin of "kcm env", claimed or not, or a copy of one on the same context.
-func (p *Pin) IsFromEnv() bool { return strings.HasPrefix(filepath.Base(p.Path), "0-") }
-
-// IsOn reports whether any of files is among the pin's real ones.
-func (p *Pin) IsOn(files []string) bool {
-	return slices.Equal(p.Files, files) || slices.ContainsFunc(p.Files, func(a string) bool {
-		return slices.ContainsFunc(files, func(b string) bool { return kubeconfig.Target(a) == kubeconfig.Target(b) })
-	})
+// Holds reports whether the pin is meant to hold a context.
+func (p *Pin) Holds(context string) bool {
+	return p.Scope.IsWhole() || context != "" && context == p.Context || slices.Contains(p.Scope.Contexts, context)
 }
 
 // NamespaceIn returns the namespace that the terminal last used in a context, or else usual.
@@ -225,25 +186,47 @@ func (p *Pin) NamespaceIn(context, usual string) string {
 	return usual
 }
 
-// Holders returns the terminals whose unlocks the pin has. A nil pin has none.
-func (p *Pin) Holders() []string {
-	if p == nil || p.Terminal == "" {
-		return nil
+// Caller returns the pin's programs as the guard sees them. A nil pin stands for the real files.
+func (p *Pin) Caller() policy.Caller {
+	switch {
+	case p == nil:
+		return policy.Caller{Via: policy.RealFile}
+	case p.Is(Stable):
+		return policy.Caller{Via: policy.StableFile, Restrictions: p.Restrictions}
+	case p.Terminal.ID == "":
+		return policy.Caller{Via: policy.Pin, Restrictions: p.Restrictions}
 	}
-	return append([]string{p.Terminal}, p.Outer...)
+	return policy.Caller{Via: policy.Pin, Restrictions: p.Restrictions, Terminals: append([]string{p.Terminal.ID}, p.Outer...)}
 }
 
-// Expired reports whether the time limit on the context is up.
-func (p *Pin) Expired() bool { return !p.Until.IsZero() && !time.Now().Before(p.Until) }
-
-// drop points p nowhere, and notes why.
-func (p *Pin) drop(why string) {
-	p.Steps.Note(trail.Step{From: p.Context}, trail.Step{})
-	p.note(why + ", so this terminal has no context now")
-	if !p.Until.IsZero() {
-		p.Deadline = p.Until
-	}
-	p.Target, p.Lost, p.Until = Target{}, Target{}, time.Time{}
+// Expired reports whether the time limit is up.
+func (p *Pin) Expired() bool {
+	return !p.Restrictions.Until.IsZero() && !time.Now().Before(p.Restrictions.Until)
 }
 
-func (p *Pin) note(line string) { p.Notice = strings.TrimPrefix(p.Notice+"\n"+line, "\n") }
+// Note adds a line for the terminal's next prompt.
+func (p *Pin) Note(line string) {
+	if p.Notice != "" {
+		p.Notice += "\n"
+	}
+	p.Notice += line
+}
+
+// Namespaces returns those that the terminal has chosen, by context.
+func (p *Pin) Namespaces() map[string]string {
+	namespaces := map[string]string{}
+	for context, step := range p.Steps.Namespaces {
+		namespaces[context] = step.To
+	}
+	if p.Context != "" {
+		namespaces[p.Context] = p.Namespace
+	}
+	return namespaces
+}
+
+// TakeNotice returns the lines of the notice, and clears it.
+func (p *Pin) TakeNotice() []string {
+	lines := strings.FieldsFunc(p.Notice, func(r rune) bool { return r == '\n' })
+	p.Notice = ""
+	return lines
+}

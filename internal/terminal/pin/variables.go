@@ -7,10 +7,15 @@ import (
 	"slices"
 	"strings"
 
-	"kcm/internal/kubeconfig"
+	"kcm/internal/guard/policy"
 )
 
 const (
+	// KubeconfigVariable names the pin for most clients.
+	KubeconfigVariable = "KUBECONFIG"
+	// RestrictedVariable tells kcm's own commands of a restricted pin, even where they are
+	// given another kubeconfig. Its value is "confined" or "1".
+	RestrictedVariable = "KCM_READ_ONLY"
 	// Variable holds a short copy of the record, from which a deleted pin is made again.
 	Variable = "KCM_PIN"
 	// TerraformVariable is what Terraform's providers read in place of KUBECONFIG.
@@ -25,6 +30,14 @@ var overriding = []string{
 
 // Variables are values for an environment. A nil one is unset.
 type Variables map[string]*string
+
+// With returns the changes of v, then those of later.
+func (v Variables) With(later Variables) Variables {
+	all := Variables{}
+	maps.Copy(all, v)
+	maps.Copy(all, later)
+	return all
+}
 
 // Environ returns env with the values in place.
 func (v Variables) Environ(env []string) []string {
@@ -69,7 +82,12 @@ func (p *Pin) Enter(extra Variables) Variables {
 		}
 	}
 	maps.Copy(wanted, extra)
-	wanted[kubeconfig.Variable], wanted[TerraformVariable] = &p.Path, &p.Path
+	if p.Restrictions.Confined {
+		wanted[RestrictedVariable] = new(confined)
+	} else if p.Restrictions.Any() {
+		wanted[RestrictedVariable] = new("1")
+	}
+	wanted[KubeconfigVariable], wanted[TerraformVariable] = &p.Path, &p.Path
 
 	changes, before := p.Leave(), Variables{}
 	for name, value := range wanted {
@@ -89,14 +107,15 @@ func setSince(name string, now *string) bool {
 	if now == nil {
 		return false
 	}
-	namesPin := name == kubeconfig.Variable || name == TerraformVariable
+	namesPin := name == KubeconfigVariable || name == TerraformVariable
 	return slices.Contains(overriding, name) || namesPin && !slices.ContainsFunc(filepath.SplitList(*now), IsPin)
 }
 
-// Nowhere returns the changes that leave an environment with no context. It needs no disk.
+// Nowhere returns the changes that leave an environment with no context. It needs no
+// disk. It names a folder, because clients take a missing file to mean localhost.
 func Nowhere() Variables {
-	missing := NewPath(Folder(), 0)
-	return Variables{kubeconfig.Variable: &missing, TerraformVariable: &missing, Variable: nil}
+	root := string(filepath.Separator)
+	return Variables{KubeconfigVariable: &root, TerraformVariable: &root, Variable: nil}
 }
 
 // withoutPins takes any pin out of a list of paths, since none is worth going back to.
@@ -115,7 +134,7 @@ func withoutPins(list *string) *string {
 // Leave returns the changes that take an environment off the pin.
 func (p *Pin) Leave() Variables {
 	changes := Variables{Variable: nil}
-	for _, name := range []string{kubeconfig.Variable, TerraformVariable} {
+	for _, name := range []string{KubeconfigVariable, TerraformVariable} {
 		changes[name] = withoutPins(lookUp(name))
 	}
 	maps.Copy(changes, p.Before)
@@ -125,15 +144,49 @@ func (p *Pin) Leave() Variables {
 // Brief returns the value of [Variable]. It holds no secret.
 func (p *Pin) Brief() string {
 	brief := *p
-	brief.Steps.Namespaces, brief.Notice, brief.Written, brief.Entries = nil, "", "", ""
+	brief.Steps.Namespaces, brief.Notice, brief.Problem, brief.Written, brief.Contents = nil, "", "", Written{}, nil
 	// The earlier value of any other variable may be a key.
 	brief.Before = Variables{}
 	for name := range p.Before {
 		brief.Before[name] = nil
-		if name == kubeconfig.Variable || name == TerraformVariable {
+		if name == KubeconfigVariable || name == TerraformVariable {
 			brief.Before[name] = p.Before[name]
 		}
 	}
 	data, _ := format.Encode(brief) // no field can fail
 	return string(data)
+}
+
+// Described returns the pin that a value of [Variable] stands for, as it is now, or nil.
+func Described(brief *string) *Pin {
+	if brief == nil {
+		return nil
+	}
+	if p := FromBrief(*brief); p != nil {
+		return Load(p.Path)
+	}
+	return nil
+}
+
+const confined = "confined"
+
+// Surroundings returns this process as a caller of the guard, and its real kubeconfigs.
+// It looks for restrictions in three places, so that changing one variable lifts none.
+func Surroundings() (caller policy.Caller, files []string) {
+	for _, path := range filepath.SplitList(os.Getenv(KubeconfigVariable)) {
+		if !IsPin(path) {
+			files = append(files, path)
+		} else if caller.Via == policy.RealFile {
+			p := Load(path)
+			caller, files = p.Caller(), append(files, p.Files...)
+		}
+	}
+	if p := Inherited(); p != nil && p.Restrictions.Confined {
+		caller.Restrictions = caller.Restrictions.And(p.Restrictions)
+	}
+	if value := os.Getenv(RestrictedVariable); value != "" {
+		r := &caller.Restrictions
+		r.ReadOnly.On, r.Confined = r.ReadOnly.On || !r.Any(), r.Confined || value == confined
+	}
+	return caller, files
 }

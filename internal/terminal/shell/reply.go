@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"kcm/internal/host/bounded"
 	"kcm/internal/host/disk"
 	"kcm/internal/host/process"
 	"kcm/internal/host/xdg"
@@ -60,6 +61,8 @@ type Reply struct {
 	// Watches has changed.
 	Until   time.Time
 	Watches []Watch
+	// Process, unless it is 0, also makes the shell call again, by ending.
+	Process int
 	// Context and Files are kcm's notes for the next call. The shell ignores them.
 	Context, Files string
 }
@@ -106,7 +109,7 @@ func (c *Caller) namedFields(r Reply) []string {
 	fields := []string{
 		"version=" + strconv.Itoa(version), "nonce=" + c.nonce,
 		"prompt=" + r.Prompt, "now=" + seconds(time.Now()), "until=" + seconds(r.Until),
-		"files=" + r.Files, "context=" + strconv.Quote(r.Context),
+		"process=" + strconv.Itoa(r.Process), "files=" + r.Files, "context=" + strconv.Quote(r.Context),
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Variables)) {
 		if value := r.Variables[name]; value != nil {
@@ -144,7 +147,7 @@ func (c *Caller) LastReply() (r Reply, ok bool) { return readReply(c.reply) }
 
 // readReply returns a reply's notes, and the variables that it sets.
 func readReply(path string) (r Reply, ok bool) {
-	data, _ := os.ReadFile(path) // there may be none
+	data, _ := bounded.File(path) // there may be none
 	r.Variables = map[string]*string{}
 	for field := range strings.SplitSeq(string(data), "\x00") {
 		if files, found := strings.CutPrefix(field, "files="); found {

@@ -7,7 +7,6 @@ import (
 	"go/token"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -21,11 +20,16 @@ var layers = []string{
 	"internal/doctor", "internal/terminal", "internal/guard", "internal/source", "providers",
 	"internal/settings", "internal/cluster", "internal/aws",
 	"merge/store", "internal/index", "merge",
-	"internal/kubeconfig", "internal/host", "internal/text",
+	"internal/kubeconfig", "internal/guard/policy", "internal/host", "internal/text",
 }
 
 func layerOf(t *testing.T, importPath string) int {
-	layer := slices.IndexFunc(layers, func(folder string) bool { return strings.HasPrefix(importPath+"/", "kcm/"+folder+"/") })
+	layer := -1
+	for i, folder := range layers {
+		if strings.HasPrefix(importPath+"/", "kcm/"+folder+"/") && (layer < 0 || len(folder) > len(layers[layer])) {
+			layer = i
+		}
+	}
 	if layer < 0 {
 		t.Fatalf("%s is in no layer; add its subject here and to docs/architecture.md", importPath)
 	}

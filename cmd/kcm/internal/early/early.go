@@ -13,8 +13,10 @@ import (
 
 	"kcm/internal/aws/ekstoken/warm"
 	"kcm/internal/aws/follow"
-	"kcm/internal/guard/clearance"
+	"kcm/internal/guard/gate/ready"
+	"kcm/internal/guard/levelcache"
 	"kcm/internal/host/credplugin"
+	"kcm/internal/terminal/pin"
 )
 
 // VerboseVariable stands for --verbose, which this package leaves to main.
@@ -42,5 +44,9 @@ func replyFromCache(out io.Writer, args []string) bool {
 	follow.Undo()
 	version, err := credplugin.Version()
 	token, ok := warm.Load(flags)
-	return ok && err == nil && clearance.Has(flags) && token.Credential().Write(out, version) == nil
+	if !ok || err != nil {
+		return false
+	}
+	caller, files := pin.Surroundings()
+	return (ready.ForGate() || levelcache.Request{Flags: flags, Files: files}.Allows(caller)) && token.Credential().Write(out, version) == nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"kcm/internal/aws/credcache"
 	"kcm/internal/aws/follow"
+	"kcm/internal/host/stamp"
 	"kcm/internal/host/xdg"
 )
 
@@ -35,21 +36,8 @@ type Flags map[string]string
 
 // An Entry is a token and the files that it rests on.
 type Entry struct {
-	Token  Token   `json:"token"`
-	Stamps []stamp `json:"stamps"`
-}
-
-type stamp struct {
-	Path   string `json:"path"`
-	Digest string `json:"digest"`
-}
-
-// RestsOn notes what files hold now. Call it before reading them, so that no change
-// can fall between the two.
-func (e *Entry) RestsOn(paths ...string) {
-	for _, path := range paths {
-		e.Stamps = append(e.Stamps, stamp{path, credcache.Stamp(path)})
-	}
+	Token Token       `json:"token"`
+	Files stamp.Files `json:"files"`
 }
 
 // Store keeps e as the answer to a request, if it can.
@@ -59,10 +47,10 @@ func Store(f Flags, e Entry) { credcache.Store(f.digest(), e) }
 func Load(f Flags) (Token, bool) {
 	e, ok := credcache.Load[Entry](f.digest())
 	// Too long a life means that the clock was set back.
-	if left := time.Until(e.Token.Expires); !ok || left <= leastLife || left > Life || e.Token.Value == "" || len(e.Stamps) == 0 {
+	if left := time.Until(e.Token.Expires); !ok || left <= leastLife || left > Life || e.Token.Value == "" {
 		return Token{}, false
 	}
-	return e.Token, !slices.ContainsFunc(e.Stamps, func(s stamp) bool { return s.Digest != credcache.Stamp(s.Path) })
+	return e.Token, e.Files.Unchanged()
 }
 
 func (f Flags) digest() string {
@@ -85,5 +73,5 @@ func (f Flags) digest() string {
 		parts = append(parts, "hidden keys")
 	}
 	slices.Sort(parts)
-	return credcache.Digest(parts...)
+	return stamp.Digest(parts...)
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"kcm/internal/host/bounded"
 	"kcm/internal/host/credplugin"
 	"kcm/internal/kubeconfig/route"
 	"kcm/internal/text/hint"
@@ -65,7 +66,7 @@ func readStatic() (s credplugin.Credential, err error) {
 	s.Token = os.Getenv(route.Token)
 	if path := os.Getenv(route.TokenFile); path != "" {
 		// As in client-go, the file is newer than a token beside it.
-		data, err := os.ReadFile(path)
+		data, err := bounded.File(path)
 		if s.Token = cmp.Or(strings.TrimSpace(string(data)), s.Token); s.Token == "" {
 			return s, cmp.Or(err, errors.New(path+" is empty"))
 		}
@@ -75,7 +76,7 @@ func readStatic() (s credplugin.Credential, err error) {
 
 func readPEM(dataVariable, fileVariable string) (string, error) {
 	if path := os.Getenv(fileVariable); path != "" {
-		data, err := os.ReadFile(path)
+		data, err := bounded.File(path)
 		return string(data), err
 	}
 	data, err := base64.StdEncoding.DecodeString(os.Getenv(dataVariable))

@@ -9,9 +9,8 @@ import (
 	"path/filepath"
 	"strconv"
 
-	"kcm/internal/aws/credcache"
-	"kcm/internal/guard/clearance"
 	"kcm/internal/host/background"
+	"kcm/internal/host/stamp"
 	"kcm/internal/host/stored"
 )
 
@@ -31,15 +30,12 @@ type Record struct {
 // RecordFormat is that of the record in a [Slot].
 var RecordFormat = stored.Format[Record]{Version: 1}
 
-// Dir returns the folder of all that the gate stores.
-func Dir() string { return filepath.Dir(clearance.GateIdentityPath()) }
-
 // Slot returns where the gate on a port is found.
 func Slot(port int) background.Slot { return background.Slot(filepath.Join(Dir(), strconv.Itoa(port))) }
 
 // Build changes when kcm is upgraded or the gate's identity is replaced.
 func Build() string {
-	return credcache.Stamp(clearance.GateIdentityPath()) + " " + background.Build()
+	return stamp.Content(IdentityPath()) + " " + background.Build()
 }
 
 // Gate reports whether a gate of this very build listens on a port. If so, it keeps

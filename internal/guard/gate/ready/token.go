@@ -5,11 +5,12 @@ import (
 	"path/filepath"
 	"time"
 
-	"kcm/internal/aws/credcache"
 	"kcm/internal/aws/ekstoken/warm"
 	"kcm/internal/aws/follow"
-	"kcm/internal/guard/clearance"
+	"kcm/internal/host/credplugin"
 	"kcm/internal/host/disk"
+	"kcm/internal/host/process"
+	"kcm/internal/host/stamp"
 	"kcm/internal/host/stored"
 	"kcm/internal/host/xdg"
 )
@@ -17,18 +18,19 @@ import (
 const (
 	// TokenLife is when a client is told to ask again, which also restarts a dead gate.
 	TokenLife = 10 * time.Minute
-	// leastLife is what a kept token must have left.
+	// leastLife is what a cached token must have left.
 	leastLife = time.Minute
 )
 
-// A Kept token is a local token with all that it was made from. Only a credential that
-// can be checked without running a plugin is kept: a static one, or a warm EKS token.
-type Kept struct {
+// A Local is a local token with all that it was made from.
+type Local struct {
 	Token warm.Token `json:"token"`
 	Port  int        `json:"port"`
-	// Files are the pin's record, and those that the real entries name.
-	Files clearance.Clearance `json:"files"`
-	EKS   *EKSLogin           `json:"eks,omitempty"`
+	// Stamps are of the pin's record, and of the files that the real entries name.
+	Stamps stamp.Files `json:"stamps"`
+	// EKS is set if the credential is an EKS token, and Static if it needs no plugin.
+	EKS    *EKSLogin `json:"eks,omitempty"`
+	Static bool      `json:"static,omitempty"`
 }
 
 // An EKSLogin is a call of "kcm token eks", and a digest of the token that it gave.
@@ -38,48 +40,51 @@ type EKSLogin struct {
 	Digest    string            `json:"digest"`
 }
 
-var keptFormat = stored.Format[Kept]{Version: 1}
+var localFormat = stored.Format[Local]{Version: 2}
 
 func tokenDir() string { return filepath.Join(Dir(), "tokens") }
 
-// keptPath names a token by its route and pin, and the variables that choose a proxy.
-func keptPath(pin string) string {
+// cachePath names a token by its route and pin, and the variables that choose a proxy.
+func cachePath(pin string) string {
 	parts := []string{pin, Build()}
 	for _, name := range []string{RouteVariable, "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy"} {
 		parts = append(parts, os.Getenv(name))
 	}
-	return filepath.Join(tokenDir(), credcache.Digest(parts...))
+	return filepath.Join(tokenDir(), stamp.Digest(parts...))
 }
 
-// Keep stores k as the answer for a pin in this environment, if it can.
-func (k Kept) Keep(pin string) {
-	xdg.DropOlder(tokenDir(), TokenLife)
-	if k.Files.Settled() {
-		_ = keptFormat.SaveUnflushed(keptPath(pin), k) // without it, the plugin is only slower
+// Cache keeps l as the answer for a pin in this environment, if its credential can be
+// checked without running a plugin.
+func (l Local) Cache(pin string) {
+	if xdg.DropOlder(tokenDir(), TokenLife); l.Static || l.EKS != nil {
+		_ = localFormat.SaveUnflushed(cachePath(pin), l) // without it, the plugin is only slower
 	}
 }
 
-// Token returns the kept token for a pin in this environment, if it is what the plugin
-// would make now and the gate is running. It may set the variables of the real plugin.
-func Token(pin string) (warm.Token, bool) {
-	k, err := keptFormat.Read(keptPath(pin))
-	left := time.Until(k.Token.Expires)
-	if err != nil || left < leastLife || left > TokenLife || !k.Files.Unchanged() {
-		return warm.Token{}, false
+// Cached returns the token for a pin in this environment, if it is what the plugin would
+// make now and the gate is running. It may set the variables of the real plugin.
+func Cached(pin string) (Local, bool) {
+	l, err := localFormat.Read(cachePath(pin))
+	left := time.Until(l.Token.Expires)
+	if err != nil || left < leastLife || left > TokenLife || !l.Stamps.Unchanged() {
+		return Local{}, false
 	}
-	return k.Token, (k.EKS == nil || k.EKS.givesTheSame()) && Gate(k.Port)
-}
-
-func (l *EKSLogin) givesTheSame() bool {
-	follow.Undo()
-	for name, value := range l.Variables {
-		if os.Setenv(name, value) != nil {
-			return false
+	if l.EKS != nil {
+		follow.Undo()
+		for name, value := range l.EKS.Variables {
+			_ = os.Setenv(name, value) // without it, the token differs
+		}
+		if token, ok := warm.Load(l.EKS.Flags); !ok || stamp.Digest(token.Value) != l.EKS.Digest {
+			return Local{}, false
 		}
 	}
-	token, ok := warm.Load(l.Flags)
-	return ok && credcache.Digest(token.Value) == l.Digest
+	return l, Gate(l.Port)
 }
 
-// Purge deletes the kept tokens, which hold credentials in sealed form.
+// ForParent returns the token as the client that runs this process is given it.
+func (l Local) ForParent() credplugin.Credential {
+	return credplugin.Credential{Token: WithCommand(l.Token.Value, process.IDOf(os.Getppid())), Expires: l.Token.Expires}
+}
+
+// Purge deletes the cached tokens, which hold credentials in sealed form.
 func Purge() error { return disk.RemoveAll(tokenDir()) }

@@ -2,7 +2,7 @@
 # shellcheck shell=bash disable=SC2030,SC2031,SC2050
 
 : "${__kcm_calls:=0}" "${__kcm_salt:=$RANDOM$RANDOM}" "${__kcm_seen=${KUBECONFIG-}}"
-: "${__kcm_reply=}" "${__kcm_until:=0}" "${__kcm_epoch:=0}" "${KCM_PROMPT=}"
+: "${__kcm_reply=}" "${__kcm_until:=0}" "${__kcm_process:=0}" "${__kcm_epoch:=0}" "${KCM_PROMPT=}"
 __kcm_loading=1 __kcm_inputs='' __kcm_gone=''
 
 # Runs a program, then takes on the state that it left in the reply file.
@@ -33,6 +33,7 @@ __kcm_take() {
     prompt=*) KCM_PROMPT=$value ;;
     now=*) __kcm_epoch=$((value - SECONDS)) ;;
     until=*) __kcm_until=$value ;;
+    process=*) __kcm_process=$value ;;
     watch=* | twin=* | target=*) __kcm_watches[${#__kcm_watches[@]}]=$value ;;
     esac
   done
@@ -64,6 +65,7 @@ __kcm_stale() {
   __kcm_read_inputs
   [[ -f $__kcm_reply && $__kcm_now == "$__kcm_inputs" ]] || return 0
   if ((__kcm_until && ${EPOCHSECONDS:-__kcm_epoch + SECONDS} >= __kcm_until)); then return 0; fi
+  if ((__kcm_process)) && ! builtin kill -0 "$__kcm_process" 2>/dev/null; then return 0; fi
   for ((i = 0; i < ${#__kcm_watches[@]}; i += 3)); do
     file=${__kcm_watches[i]} twin=${__kcm_watches[i + 1]} target=${__kcm_watches[i + 2]}
     if [[ $file -nt $twin || $file -ot $twin || -e $file && ! $file -ef $target ]]; then return 0; fi

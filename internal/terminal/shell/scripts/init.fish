@@ -4,6 +4,7 @@ if not set -q __kcm_calls
     set -g __kcm_calls 0
     set -g __kcm_salt (random)(random)
     set -g __kcm_left
+    set -g __kcm_process 0
     set -g KCM_PROMPT ''
 end
 set -g __kcm_loading 1
@@ -49,6 +50,8 @@ function __kcm_take --argument-names reply
                 set now $pair[2]
             case until
                 test $pair[2] = 0; or set -g __kcm_left (math $pair[2] - $now)
+            case process
+                set -g __kcm_process $pair[2]
             case watch twin target
                 set -ga __kcm_watches $pair[2]
         end
@@ -69,6 +72,8 @@ function __kcm_stale
     test -f "$__kcm_reply"; and test "$__kcm_now" = "$__kcm_inputs"; or return 0
     # fish has no clock of its own, but knows a file's age.
     set -q __kcm_left[1]; and test (path mtime --relative $__kcm_reply) -ge $__kcm_left; and return 0
+    # fish has no kill of its own, so /proc is asked first.
+    test "$__kcm_process" = 0; or test -d /proc/$__kcm_process; or command kill -0 $__kcm_process 2>/dev/null; or return 0
     set -l watches $__kcm_watches
     while set -q watches[3]
         test $watches[1] -nt $watches[2]; or test $watches[1] -ot $watches[2]; and return 0

@@ -5,6 +5,7 @@ zmodload -F zsh/datetime p:EPOCHSECONDS
 typeset -g __kcm_calls=${__kcm_calls:-0} __kcm_salt=${__kcm_salt:-$RANDOM$RANDOM} __kcm_until=${__kcm_until:-0}
 typeset -g __kcm_seen=${__kcm_seen-${KUBECONFIG-}} __kcm_reply=${__kcm_reply-} KCM_PROMPT=${KCM_PROMPT-}
 typeset -g __kcm_line=${__kcm_line-} __kcm_loading=1 __kcm_inputs= __kcm_now= __kcm_gone= __kcm_taken=
+typeset -g __kcm_process=${__kcm_process:-0}
 typeset -ga __kcm_watches precmd_functions preexec_functions chpwd_functions
 
 # Runs a program, then takes on the state that it left in the reply file.
@@ -38,6 +39,7 @@ function __kcm_take {
     unset=*) unset -- "$value" ;;
     prompt=*) KCM_PROMPT=$value ;;
     until=*) __kcm_until=$value ;;
+    process=*) __kcm_process=$value ;;
     watch=* | twin=* | target=*) __kcm_watches+=("$value") ;;
     esac
   done
@@ -56,6 +58,7 @@ function __kcm_stale {
   __kcm_read_inputs
   [[ -f $__kcm_reply && $__kcm_now == "$__kcm_inputs" ]] || return 0
   if ((__kcm_until && EPOCHSECONDS >= __kcm_until)); then return 0; fi
+  if ((__kcm_process)) && ! builtin kill -0 $__kcm_process 2>/dev/null; then return 0; fi
   for file twin target in $__kcm_watches; do
     if [[ $file -nt $twin || $file -ot $twin || ! -e $file && -e $twin ]]; then return 0; fi
     if [[ -e $file && ( ! -e $twin || ! $file -ef $target ) ]]; then return 0; fi

@@ -207,20 +207,22 @@ func (m machine) testLeaks() {
 	term := m.onProd()
 	token := m.client(term).BearerToken
 	term.works("kubectl config view --raw --flatten >copy.yaml")
+	cluster := m.pin(term).Contexts["prod"].Cluster
 	for _, line := range []string{
 		"kubectl config set-context --current --namespace shop",
-		"kubectl config set-context second --cluster kcm-gate:prod --user kcm-gate:prod",
-		"kubectl config set-cluster kcm-gate:prod --tls-server-name other",
+		"kubectl config set-context second --cluster " + cluster + " --user kcm-gate:prod",
+		"kubectl config set-cluster " + cluster + " --tls-server-name 127.0.0.1",
 		"kubectl config set-credentials kcm-gate:prod --exec-env A=b",
 		"kubectl config rename-context prod live",
 		"kubectl config set-cluster new --server https://new.invalid",
-		"kcm exec live -- kubectl config set-context third --cluster kcm-gate:live --user kcm-gate:live",
+		"kcm exec live -- kubectl config set-context third --cluster " + cluster + " --user kcm-gate:live",
 	} {
 		term.works(line + " && __kcm_hook")
 	}
 	term.fails("kcm import copy.yaml", "leads to the guard's gate")
 	term.works("kcm export '*' >export.yaml; kcm export live --kubeconfig $KUBECONFIG >>export.yaml")
 	for _, context := range []string{"live", "second", "third"} {
+		term.works("kubectl config view --minify --context "+context, "/kcm-gate-")
 		term.fails("kubectl --context "+context+" -n default create configmap leaked", "is read-only")
 	}
 

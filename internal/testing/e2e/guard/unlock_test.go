@@ -95,7 +95,7 @@ func (m machine) testToken() {
 		m.t.Fatal("the context does not work")
 	}
 	m.protect("read-only")
-	if r := m.Run("kubectl", "--context", "prod", "create", "configmap", "unpinned"); !strings.Contains(r.Stderr, "kcm unlock prod --global") {
+	if r := m.Run("kubectl", "--context", "prod", "create", "configmap", "unpinned"); !strings.Contains(r.Stderr, "kcm env --stable") {
 		m.t.Errorf("outside a pin: %v", r)
 	}
 	m.holds("unpinned", false)

@@ -1,0 +1,126 @@
+package keeper
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"kcm/internal/host/disk"
+	"kcm/internal/host/process"
+	"kcm/internal/host/xdg"
+	"kcm/internal/kubeconfig"
+	"kcm/internal/terminal/pin"
+)
+
+const (
+	// budget is how many bytes of whole pins are kept for jobs, besides those of open terminals.
+	budget = 12 << 20
+	// maxWhole bounds their number too.
+	maxWhole = 32
+	// heldPerShell is how many of an open shell's latest pins it may come back to.
+	heldPerShell = 2
+	// A pin goes keepFor after it was last written, if its owner has ended and no process has
+	// it in its environment. Where that cannot be told, it goes after keepIfUnsure.
+	keepFor      = 24 * time.Hour
+	keepIfUnsure = 14 * 24 * time.Hour
+)
+
+// trimToBudget cuts the oldest whole pins down to their own context, for any job that
+// still uses one. own is the newest, and each is about size bytes.
+func (k *Keeper) trimToBudget(own *pin.Pin, size int) {
+	dir := filepath.Dir(own.Path)
+	links, _ := os.ReadDir(filepath.Join(dir, wholeDir))
+	var names []string
+	for _, link := range links {
+		name, _, _ := strings.Cut(link.Name(), ".")
+		names = append(names, name)
+	}
+	names = slices.Compact(names)
+	spare := min(budget/(size+1), maxWhole)
+	if len(names) <= spare {
+		return
+	}
+	id := func(name string) string { return name[strings.IndexByte(name, '-')+1:] }
+	slices.SortFunc(names, func(a, b string) int { return cmp.Compare(id(b), id(a)) })
+	held := map[int]int{}
+	for _, name := range names {
+		path := filepath.Join(dir, name+".yaml")
+		if number := numberIn(path); path == own.Path || held[number] < heldPerShell && process.Alive(number) {
+			held[number]++
+		} else if spare--; spare < 0 {
+			k.trim(pin.Load(path), own)
+		}
+	}
+}
+
+// trim leaves a pin whole if it fails.
+func (k *Keeper) trim(p, own *pin.Pin) {
+	// A script's shell has the ID of the terminal that started it, and its own pins to look after.
+	if p.Is(pin.Stable) || p.Edited() || !mayTend(p, own) || p.Owner.Process != own.Owner.Process && !p.Owner.Process.Gone() {
+		return
+	}
+	brief, stop := context.WithTimeout(context.Background(), 10*time.Millisecond)
+	defer stop()
+	_ = k.locked(brief, p, func() error {
+		all := latestText(p)
+		seen, err := kubeconfig.Read(p.Path)
+		if err != nil || all.sum == "" || p.Edited() || p.Written.Sum != "" && kubeconfig.Hash(seen) != p.Written.Sum {
+			return err
+		}
+		p.Scope.Kind = pin.Trimmed
+		if err := write(p, textOf(all.only(listed(p))), seen); err != nil {
+			return err
+		}
+		forgetEarlierContents(p)
+		return saveRecord(p)
+	})
+}
+
+// deleteUnused deletes the pins and the tombstones in dir that no job can need. It looks once an hour.
+func deleteUnused(dir string) {
+	marker := filepath.Join(dir, "swept")
+	if info, err := os.Stat(marker); err == nil && time.Since(info.ModTime()).Abs() < time.Hour || xdg.SaveCache(marker, nil) != nil {
+		return
+	}
+	inUse := sync.OnceValues(func() (map[string]bool, bool) { return process.PathsInVariable(pin.KubeconfigVariable) })
+	files, _ := os.ReadDir(dir)
+	for _, file := range files {
+		path := filepath.Join(dir, file.Name())
+		info, err := file.Info()
+		if !pin.IsPin(path) || err != nil || time.Since(info.ModTime()) < keepFor {
+			continue
+		}
+		if record, err := os.Stat(pin.RecordPath(path)); err == nil && record.ModTime().After(info.ModTime()) {
+			info = record
+		}
+		p := pin.Load(path)
+		if data, _ := kubeconfig.Read(path); p.Is(pin.Stable) || !p.Owner.Process.Gone() || p.Edited() && !isTombstone(data) && p.Owner.Kind != "" {
+			continue
+		}
+		// Without its first file, the list of a version 1 pin would lead to the real file's context.
+		paths, canTell := inUse()
+		sure := canTell && (p.Owner.Kind == "" || len(p.Contents) > 0 && !p.Is(pin.Nobody))
+		if age := time.Since(info.ModTime()); !paths[path] && (sure && age > keepFor || age > keepIfUnsure) {
+			_ = remove(p) // the next sweep tries again
+		}
+	}
+	for _, texts := range []string{wholeDir, listedDir} {
+		links, _ := os.ReadDir(filepath.Join(dir, texts))
+		for _, link := range links {
+			name, _, _ := strings.Cut(link.Name(), ".")
+			info, err := link.Info()
+			if _, missing := os.Lstat(filepath.Join(dir, name+".yaml")); missing != nil && err == nil && time.Since(info.ModTime()) > keepFor {
+				_ = disk.Remove(filepath.Join(dir, texts, link.Name()))
+			}
+		}
+	}
+	if len(recorded(dir)) == 0 {
+		xdg.DropOlder(cacheFolder(), keepFor)
+	}
+	xdg.DropOlder(cacheFolder(), keepIfUnsure)
+}
