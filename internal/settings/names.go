@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"kcm/internal/index/shortname"
 	"kcm/internal/kubeconfig/yamledit"
 	"kcm/internal/text"
 	"kcm/internal/text/hint"
@@ -26,6 +27,18 @@ func (a Aliases) ByContext() map[string][]string {
 		of[a[name]] = append(of[a[name]], name)
 	}
 	return of
+}
+
+// Short returns a context's shortest alias, or else the shortest form of its name that
+// no other of the contexts has.
+func (a Aliases) Short(name string, contexts []string) string {
+	for _, alias := range a.ByContext()[name] {
+		if !slices.Contains(contexts, alias) {
+			return alias
+		}
+	}
+	// A short form that is another context's alias would point at the wrong cluster.
+	return shortname.Of(name, slices.Concat(contexts, a.Names()))
 }
 
 // keepNames puts back the aliases and favourites that a later layer's empty key wiped.

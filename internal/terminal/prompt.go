@@ -3,14 +3,12 @@ package terminal
 import (
 	"cmp"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
 	"kcm/internal/guard"
 	"kcm/internal/guard/policy"
 	"kcm/internal/guard/unlock"
-	"kcm/internal/index/shortname"
 	"kcm/internal/settings"
 	"kcm/internal/terminal/shell"
 	"kcm/internal/text"
@@ -110,13 +108,7 @@ func (t *Terminal) shortName(name string) string {
 	if err != nil {
 		return name
 	}
-	for _, alias := range all.Aliases.ByContext()[name] {
-		if !slices.Contains(names, alias) {
-			return alias
-		}
-	}
-	// A short form that is another context's alias would point at the wrong cluster.
-	return shortname.Of(name, append(names, all.Aliases.Names()...))
+	return all.Aliases.Short(name, names)
 }
 
 // decorate fills in what the settings say about a context, and returns a prompt

@@ -20,6 +20,8 @@ type rules struct {
 	stamps  stamp.Files
 	levels  map[string]policy.Level
 	journal settings.Journal
+	aliases settings.Aliases
+	names   []string
 }
 
 // A rulebook keeps the rules of each list of files, for as long as those are unchanged.
@@ -45,7 +47,8 @@ func (b *rulebook) of(o Origin) rules {
 	if all, err := settings.LoadFiles(o.SettingsFiles); err == nil {
 		r.journal = all.Journal
 		if view, err := index.Load(o.Files); err == nil {
-			r.levels = guard.New(all, view).Levels()
+			r.levels, r.aliases = guard.New(all, view).Levels(), all.Aliases
+			r.names, _ = view.Names() // without them, a message has the whole name
 		}
 	}
 	if b.known == nil {
@@ -58,11 +61,17 @@ func (b *rulebook) of(o Origin) rules {
 // decide judges a client's action at this moment.
 func (p *proxy) decide(c *client, a policy.Action) policy.Decision {
 	s := policy.Situation{Caller: c.Origin.Caller, Context: c.Target.Context, Now: time.Now()}
-	s.Level = c.Target.Level.Stricter(p.rules.of(c.Origin).levels[c.Target.Cluster])
+	r := p.rules.of(c.Origin)
+	s.Level = c.Target.Level.Stricter(r.levels[c.Target.Cluster])
 	// An unlock only ever allows more, so most reads need not look for one.
-	if d := policy.Decide(s, a); d.Verdict == policy.Allow || !s.Level.Guards() {
+	if d := policy.Decide(s, a); d.Verdict == policy.Allow {
 		return d
 	}
-	s.Unlocks = unlock.Of(c.Target.Cluster, s.Terminals)
+	if s.Level.Guards() {
+		s.Unlocks = unlock.Of(c.Target.Cluster, s.Terminals)
+	}
+	if slices.Contains(r.names, s.Context) {
+		s.Short = r.aliases.Short(s.Context, r.names)
+	}
 	return policy.Decide(s, a)
 }

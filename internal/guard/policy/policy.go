@@ -5,6 +5,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -43,7 +44,9 @@ type Unlock struct {
 type Situation struct {
 	Caller
 	Context string
-	Level   Level
+	// Short is what a message calls the context, if not by its name.
+	Short string
+	Level Level
 	// Unlocks are the caller's for this cluster. One that has run out counts only for a
 	// command that wrote under it, so leave it out for any other.
 	Unlocks []Unlock
@@ -113,25 +116,27 @@ func Decide(s Situation, a Action) Decision {
 	return s.request(a)
 }
 
-func (s Situation) name() string { return text.Word(s.Context) }
+// name is for a command, which must work whatever is added or renamed meanwhile. title is for the words around it.
+func (s Situation) name() string  { return text.Word(s.Context) }
+func (s Situation) title() string { return text.Word(cmp.Or(s.Short, s.Context)) }
 
 func (s Situation) request(a Action) Decision {
 	r, at := s.Restrictions, Place{s.Context, a.Namespace}
 	writes := a.Kind != Read && a.Kind != Discover
 	switch {
 	case s.Level != "" && !r.Until.IsZero() && !s.Now.Before(r.Until):
-		return refuse(fmt.Sprintf(`run "kcm use %s", and start this program again`, s.name()), "the time limit on %s is up", s.name())
+		return refuse(fmt.Sprintf(`run "kcm use %s", and start this program again`, s.name()), "the time limit on %s is up", s.title())
 	case r.HideSecrets && a.Secrets:
-		return refuse("ask the person who opened it", "%s was opened with --hide-secrets, so Secrets are refused", s.name())
+		return refuse("ask the person who opened it", "%s was opened with --hide-secrets, so Secrets are refused", s.title())
 	case writes && r.ReadOnly.covers(at):
-		return refuse("ask the person who opened it", "%s was opened with --read-only, so %q is refused", s.name(), a.Text)
+		return refuse("ask the person who opened it", "%s was opened with --read-only, so %q is refused", s.title(), a.Text)
 	}
 	d := allowed
 	if s.Level == Locked || writes && s.Level.Guards() {
 		d = s.underLevel(a)
 	}
 	if d.Verdict == Allow && writes && r.Approve.covers(at) {
-		d.Verdict, d.Reason = Hold, s.name()+" was opened with --approve"
+		d.Verdict, d.Reason = Hold, s.title()+" was opened with --approve"
 	}
 	return d
 }
@@ -142,10 +147,10 @@ func (s Situation) underLevel(a Action) Decision {
 	case found && s.Now.Before(u.Until):
 		return Decision{Verdict: Allow, Unlock: u}
 	case s.Level == Approve:
-		return hold("a change to %s needs approval", s.name())
+		return hold("a change to %s needs approval", s.title())
 	case found:
 		// Refusing would leave a helm release or a Terraform run half done.
-		return hold("the unlock of %s has run out", s.name())
+		return hold("the unlock of %s has run out", s.title())
 	}
 	remedy := fmt.Sprintf(`run "kcm unlock %s"`, s.name())
 	if s.Restrictions.Confined {
@@ -154,9 +159,9 @@ func (s Situation) underLevel(a Action) Decision {
 		remedy = fmt.Sprintf(`do it in a terminal, after "kcm unlock %s"`, s.name())
 	}
 	if i := slices.IndexFunc(s.Unlocks, func(u Unlock) bool { return s.Now.Before(u.Until) }); i >= 0 {
-		return refuse(remedy, "%s is %s outside namespace %s, so %q is refused", s.name(), s.Level, s.Unlocks[i].Namespace, a.Text)
+		return refuse(remedy, "%s is %s outside namespace %s, so %q is refused", s.title(), s.Level, s.Unlocks[i].Namespace, a.Text)
 	}
-	return refuse(remedy, "%s is %s, so %q is refused", s.name(), s.Level, a.Text)
+	return refuse(remedy, "%s is %s, so %q is refused", s.title(), s.Level, a.Text)
 }
 
 func (s Situation) longestUnlock(a Action) (longest Unlock, found bool) {

@@ -165,3 +165,11 @@ func TestTheReadRoleSignsOnlyForWhatMayBeRead(t *testing.T) {
 		}
 	}
 }
+
+func TestARefusalHasTheShortNameAndItsCommandTheWholeOne(t *testing.T) {
+	s := Situation{Context: "api.eu-west-1.payments", Short: "pay", Level: ReadOnly}
+	d := Decide(s, Action{Kind: Write, Text: "delete pods"})
+	if d.Reason != `pay is read-only, so "delete pods" is refused` || d.Remedy != `run "kcm unlock api.eu-west-1.payments"` {
+		t.Errorf("got %+v", d)
+	}
+}
