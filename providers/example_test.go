@@ -23,7 +23,7 @@ func (i inventory) Discover(_ context.Context, found func(merge.Listing)) error 
 			ID:      "lab:basement/" + name,
 			Name:    name,
 			Cluster: api.Cluster{Server: i[name]},
-			User:    api.AuthInfo{TokenFile: "/run/lab/token"},
+			User:    api.AuthInfo{Token: "lab-token"},
 		})
 	}
 	found(l)

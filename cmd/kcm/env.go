@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"maps"
 	"os"
@@ -29,13 +28,13 @@ func envCommand() *cli.Command {
 		UsageText: "eval \"$(kcm env dev -n shop)\"\nkcm env dev --shell fish | source\nkcm env dev -o dotenv\nkcm env --stable -o path",
 		Flags: append(pinFlags(), isolateFlag(), yesFlag(), outputFlag("json", "dotenv", "path"),
 			&cli.BoolFlag{Name: "stable", Usage: "use the lasting file for programs that no terminal starts"},
-			&cli.StringFlag{Name: "shell", Usage: "`" + shellNames() + "` write commands for this shell; those for bash suit any POSIX shell"}),
+			&cli.StringFlag{Name: "shell", Usage: "`" + shellNames() + "|cmd` write commands for this shell; the default is bash, which suits any POSIX shell, or on Windows the calling one"}),
 		Action: action(runEnv),
 	}
 }
 
 func runEnv(c *invocation) error {
-	dialect, err := shell.Named(cmp.Or(c.String("shell"), "bash"))
+	dialect, err := shell.ForVariables(c.String("shell"))
 	if err != nil {
 		return usage(err)
 	}

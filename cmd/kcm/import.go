@@ -3,10 +3,12 @@ package main
 import (
 	"errors"
 	"os"
+	"runtime"
 	"slices"
 
 	"github.com/urfave/cli/v2"
 
+	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/text/hint"
 	"kcm/merge"
@@ -30,7 +32,10 @@ func importCommand() *cli.Command {
 }
 
 func runImport(c *invocation) error {
-	paths := c.Args().Slice()
+	paths, err := pathsToImport(c.Args().Slice())
+	if err != nil {
+		return err
+	}
 	if len(paths) > 1 && c.IsSet("name") {
 		return usage(hint.With(errors.New("--name is for one file"), "import the files one at a time"))
 	}
@@ -39,7 +44,6 @@ func runImport(c *invocation) error {
 	}
 	files := make([]merge.File, len(paths))
 	for i, path := range paths {
-		var err error
 		if files[i], err = readInput(c, path); err != nil {
 			return err
 		}
@@ -65,11 +69,31 @@ func runImport(c *invocation) error {
 	return refusals(result.Changes)
 }
 
+// pathsToImport expands wildcards on Windows, whose shells do not.
+func pathsToImport(words []string) ([]string, error) {
+	if runtime.GOOS != "windows" {
+		return words, nil
+	}
+	var paths []string
+	for _, word := range words {
+		matches := xdg.ExpandWildcards(word)
+		if len(matches) == 0 {
+			return nil, hint.With(errors.New("no file matches "+word), "check the path; only its last part may have wildcards")
+		}
+		paths = append(paths, matches...)
+	}
+	return paths, nil
+}
+
 // readInput reads a file or standard input, and gives up on a signal.
 func readInput(c *invocation, path string) (merge.File, error) {
 	f, done := merge.File{Path: path}, make(chan error, 1)
 	if path == "-" && isTerminal(os.Stdin) {
-		say("paste the kubeconfig, then press Ctrl-D")
+		end := "Ctrl-D"
+		if runtime.GOOS == "windows" {
+			end = "Ctrl-Z and Enter"
+		}
+		say("paste the kubeconfig, then press %s", end)
 	}
 	go func() {
 		var err error

@@ -17,7 +17,7 @@ import (
 func shellCommand() *cli.Command {
 	return &cli.Command{
 		Name: "shell", Usage: "start a shell that sees only one context", ArgsUsage: "CONTEXT",
-		Description: `It is "kcm exec" with your $SHELL as the command.`,
+		Description: `It is "kcm exec" with your $SHELL as the command, or on Windows the calling shell.`,
 		UsageText:   "kcm shell dev\nkcm shell prod -n shop\nkcm shell dev --with prod --read-only --allow dev/sandbox",
 		Flags:       privateFlags(),
 		Action:      action(runShell),
@@ -38,7 +38,7 @@ func runShell(c *invocation) error {
 	if len(chosen) > 1 {
 		return usage(hint.With(fmt.Errorf("%q matches %d contexts, and a shell has one", name, len(chosen)), "give the exact name"))
 	}
-	runs, err := prepare(c, t, namesOf(chosen), []string{cmp.Or(os.Getenv("SHELL"), os.Getenv("COMSPEC"), "/bin/sh")})
+	runs, err := prepare(c, t, namesOf(chosen), []string{shell.UsersProgram()})
 	if err != nil {
 		return err
 	}

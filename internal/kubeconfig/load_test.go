@@ -16,6 +16,7 @@ import (
 
 	"kcm/internal/kubeconfig"
 	"kcm/internal/testing/kubeconfigtest"
+	"kcm/internal/testing/testenv"
 	"kcm/internal/text/hint"
 )
 
@@ -141,6 +142,7 @@ func TestOnlySwitchedAndOutline(t *testing.T) {
 }
 
 func TestPathsCountsAFileOnce(t *testing.T) {
+	testenv.SkipUnderWine(t, "symbolic links")
 	dir := t.TempDir()
 	path := func(name string) string { return filepath.Join(dir, name) }
 	if err := errors.Join(os.Symlink("missing", path("link")), os.Symlink("loop", path("loop"))); err != nil {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/util/homedir"
 
 	"kcm/internal/host/bounded"
+	"kcm/internal/host/disk"
 	"kcm/internal/host/xdg"
 	"kcm/internal/text/hint"
 )
@@ -78,7 +79,7 @@ func Target(path string) string {
 
 // Open opens a kubeconfig. A missing one gives an error that is [fs.ErrNotExist].
 func Open(path string) (*os.File, fs.FileInfo, error) {
-	f, err := os.Open(path)
+	f, err := disk.Open(path)
 	if err != nil {
 		return nil, nil, hint.With(err, "check the path and its permissions")
 	}

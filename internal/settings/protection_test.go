@@ -12,6 +12,7 @@ import (
 
 	"kcm/internal/guard/policy"
 	"kcm/internal/kubeconfig/yamledit"
+	"kcm/internal/testing/testenv"
 	"kcm/internal/text/hint"
 	"kcm/merge"
 )
@@ -52,6 +53,7 @@ func TestRulesThatWouldBePassedOverAreErrors(t *testing.T) {
 }
 
 func TestSettingsOutOfReachAreErrors(t *testing.T) {
+	testenv.SkipUnderWine(t, "symbolic links")
 	_, paths := layers(t, teamRules)
 	in := func(name string) string { return filepath.Join(filepath.Dir(paths[0]), name) }
 	for link, target := range map[string]string{"link": "gone", "chain": "link", "loop": "loop"} {

@@ -34,3 +34,12 @@ func WritableCommand(path string) string {
 	}
 	return "chmod u+w " + Path(path)
 }
+
+// WithPathVariable returns a command line that runs command with a variable set to a
+// path. On Windows it is for PowerShell.
+func WithPathVariable(name, path, command string) string {
+	if onWindows {
+		return "$env:" + name + " = '" + strings.ReplaceAll(path, "'", "''") + "'; " + command
+	}
+	return name + "=" + Word(path) + " " + command
+}

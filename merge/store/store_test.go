@@ -142,3 +142,17 @@ func TestFilesThatCannotBeKubeconfigsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestAWriteOutlastsAReader(t *testing.T) {
+	f := newFixture(t, single("dev"))
+	reader, err := os.Open(f.path)
+	must(t, err)
+	defer reader.Close()
+	f.update("rename", func(p *merge.Plan) error {
+		time.AfterFunc(300*time.Millisecond, func() { _ = reader.Close() })
+		return renaming("dev", "dev2")(p)
+	})
+	if left, _ := os.ReadDir(filepath.Dir(f.path)); f.config().Contexts["dev2"] == nil || len(left) != 1 {
+		t.Errorf("the folder holds %v, and the file\n%s", left, f.read())
+	}
+}

@@ -56,6 +56,7 @@ func TestInstallersIdenticalFilesGetNamesOfTheirOwn(t *testing.T) {
 }
 
 func TestOneFolderIsOneScopeHoweverItIsSpelt(t *testing.T) {
+	testenv.SkipUnderWine(t, "symbolic links")
 	env := start(t, "lab/a.yaml")
 	check.Must(t, os.Symlink("lab", "link"))
 	l := check.One(t, globs("link", "lab/", "./lab/*", "~/lab", filepath.Join(env.Home, "lab")))
@@ -91,6 +92,7 @@ func TestADeletedFileIsGoneButAMissingFolderIsAnError(t *testing.T) {
 }
 
 func TestAFileThatCannotBeReadStopsPruningButNotTheRest(t *testing.T) {
+	testenv.SkipUnderWine(t, "symbolic links")
 	env := start(t, "lab/a.yaml")
 	const bad = "lab/bad.yaml"
 	whole := check.Kubeconfig("ctx", "https://192.0.2.2")
@@ -124,6 +126,7 @@ func TestABrokenContextIsPresentButNotWritten(t *testing.T) {
 }
 
 func TestTheKubeconfigBeingWrittenIsNeverASource(t *testing.T) {
+	testenv.SkipUnderWine(t, "symbolic links")
 	start(t, "lab/a.yaml", "lab/config")
 	check.Must(t, os.Symlink("lab/config", "target"))
 	p := file.Provider{Globs: []string{"lab"}, Targets: []string{"target"}}

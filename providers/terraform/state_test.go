@@ -126,6 +126,7 @@ func TestOnlyAStateThatIsKnownToBeWholeCanPrune(t *testing.T) {
 }
 
 func TestAScopeIsOneStateHoweverItIsSpelt(t *testing.T) {
+	testenv.SkipUnderWine(t, "symbolic links")
 	env := start(t)
 	raw := sample(t, "raw.json")
 	path := env.Write(t, "a/terraform.tfstate", raw)

@@ -7,9 +7,11 @@ import (
 	"testing"
 
 	"kcm/internal/aws/awsauth"
+	"kcm/internal/testing/testenv"
 )
 
 func TestAppendSectionKeepsEveryByte(t *testing.T) {
+	testenv.SkipUnderWine(t, "symbolic links")
 	for before, added := range map[string]string{
 		"":                                 "[profile 'a b']\nregion = eu-west-1\n",
 		"# mine\n[default]\nx=1":           "\n\n[profile 'a b']\nregion = eu-west-1\n",

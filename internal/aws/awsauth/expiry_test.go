@@ -8,6 +8,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/aws/awsauth"
+	"kcm/internal/text"
 )
 
 func runs(line string) *api.AuthInfo {
@@ -47,7 +48,7 @@ func TestLoginOfNeedsNoCall(t *testing.T) {
 	elsewhere := runs("aws eks get-token --cluster-name a --profile far")
 	file := env.Write(t, "other", "[profile far]\nrole_arn = r\nsource_profile = old\n[profile old]\nsso_start_url = u\nsso_account_id = 1\n")
 	elsewhere.Exec.Env = []api.ExecEnvVar{{Name: "AWS_CONFIG_FILE", Value: file}}
-	if login, _ := awsauth.LoginOf(t.Context(), elsewhere); login.Name != "u" || !strings.HasSuffix(login.Command, "other kcm login --profile old") {
+	if login, _ := awsauth.LoginOf(t.Context(), elsewhere); login.Name != "u" || login.Command != text.WithPathVariable("AWS_CONFIG_FILE", file, "kcm login --profile old") {
 		t.Errorf("with another config file: %+v", login)
 	}
 	for _, line := range []string{"kcm token eks --cluster-name a --profile base", "kcm token eks --cluster-name a", "kubelogin get-token"} {

@@ -149,7 +149,7 @@ func (s *Session) loginCommand(configFile string) string {
 		command = text.Line([]string{"kcm", "login", "--profile", s.profile})
 	}
 	if configFile != "" {
-		command = "AWS_CONFIG_FILE=" + text.Word(configFile) + " " + command
+		command = text.WithPathVariable("AWS_CONFIG_FILE", configFile, command)
 	}
 	return text.Safe(command)
 }

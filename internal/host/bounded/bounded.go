@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
+
+	"kcm/internal/host/disk"
 )
 
 // Limit is the most bytes that kcm reads of a file, of a program's output or of a
@@ -21,7 +22,7 @@ func (limit TooLarge) Error() string { return fmt.Sprintf("larger than %d MiB", 
 
 // File is [os.ReadFile] for a file of up to [Limit] bytes.
 func File(path string) ([]byte, error) {
-	f, err := os.Open(path)
+	f, err := disk.Open(path)
 	if err != nil {
 		return nil, err
 	}

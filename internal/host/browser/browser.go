@@ -51,6 +51,10 @@ func command() []string {
 	for _, choice := range filepath.SplitList(os.Getenv("BROWSER")) {
 		choices = append(choices, []string{choice}, strings.Fields(choice))
 	}
+	if os.Getenv("WSL_DISTRO_NAME") != "" {
+		// The browser is on the Windows side, even where WSL has a display.
+		choices = append(choices, []string{"wslview"}, []string{"rundll32.exe", "url.dll,FileProtocolHandler"})
+	}
 	switch {
 	case runtime.GOOS == "darwin":
 		choices = append(choices, []string{"open"})

@@ -14,7 +14,7 @@ type enterFunc func(cmd *exec.Cmd, script, dir string) error
 // the user's startup files. It may leave a file in dir.
 func Enter(cmd *exec.Cmd, pin, dir string) error {
 	// On Windows the other shells spell paths in their own way, and keep their ".exe" here.
-	s, unknown := Named(strings.Replace(filepath.Base(cmd.Path), "pwsh.exe", "pwsh", 1))
+	s, unknown := Named(strings.NewReplacer("pwsh.exe", "pwsh", "powershell.exe", "powershell").Replace(filepath.Base(cmd.Path)))
 	if unknown != nil {
 		return nil
 	}

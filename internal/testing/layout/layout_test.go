@@ -37,6 +37,7 @@ func layerOf(t *testing.T, importPath string) int {
 }
 
 func TestImportsRunOneWay(t *testing.T) {
+	testenv.SkipUnderWine(t, "go command")
 	list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")
 	list.Dir = testenv.Root()
 	out, err := list.Output()

@@ -58,6 +58,8 @@ func Start(dir string) (*Env, error) {
 	e.vars = map[string]string{
 		"HOME":            home,
 		"USERPROFILE":     home,
+		"HOMEDRIVE":       filepath.VolumeName(home),
+		"HOMEPATH":        home[len(filepath.VolumeName(home)):],
 		"APPDATA":         filepath.Join(home, ".config"),
 		"XDG_CONFIG_HOME": filepath.Join(home, ".config"),
 		"XDG_STATE_HOME":  filepath.Join(home, ".local", "state"),
