@@ -51,7 +51,9 @@ func (t *Terminal) Hook(ctx context.Context) error {
 	if err == nil && !busy {
 		t.tidy(brief)
 	}
-	return errors.Join(err, t.reply(left.With(changes), watches, busy))
+	// Nothing that the shell watches changes when a full disk has room again.
+	again := busy || err != nil && t.Pin != nil && t.Pin.Context != "" && keeper.HasEnded(t.Pin)
+	return errors.Join(err, t.reply(left.With(changes), watches, again))
 }
 
 // tidy does at a prompt what is not this terminal's alone.

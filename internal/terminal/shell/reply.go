@@ -70,6 +70,14 @@ type Reply struct {
 // Send leaves the reply where the function will read it, as fields that each end
 // with a zero byte.
 func (c *Caller) Send(r Reply) error {
+	err := c.send(r)
+	if err != nil {
+		_ = disk.Remove(c.reply) // a shell without one asks again at each prompt
+	}
+	return err
+}
+
+func (c *Caller) send(r Reply) error {
 	if err := os.MkdirAll(filepath.Dir(c.reply), 0o700); err != nil {
 		return err
 	}

@@ -150,7 +150,7 @@ func (k *Keeper) Close(ctx context.Context, command *pin.Pin) (notes []string, e
 	for _, p := range Family(command) {
 		failures = append(failures, k.locked(ctx, p, func() error {
 			data, err := kubeconfig.Read(p.Path)
-			if err == nil && !isTombstone(data) && kubeconfig.Hash(data) != p.Written.Sum && p.Owner.Kind != "" {
+			if err == nil && isEdit(p, data) && p.Owner.Kind != "" {
 				if _, err := k.takeEdit(ctx, p, data, Carry); err != nil {
 					return k.leaveEdit(p, err)
 				}

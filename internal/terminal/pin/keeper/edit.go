@@ -85,7 +85,9 @@ func parse(p *pin.Pin, data []byte) (*api.Config, error) {
 
 // Peek returns p's kubeconfig as another tool has left it, or nil if there is no edit that can be read.
 func Peek(p *pin.Pin) *api.Config {
-	if !p.Edited() {
+	if isDeadEnd(p.Path) {
+		return &api.Config{CurrentContext: pin.NoContext}
+	} else if !p.Edited() {
 		return nil
 	}
 	data, err := kubeconfig.Read(p.Path)

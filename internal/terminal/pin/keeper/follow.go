@@ -3,9 +3,8 @@ package keeper
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
-
-	"k8s.io/utils/strings/slices"
 
 	"kcm/internal/guard"
 	"kcm/internal/index"
@@ -28,6 +27,10 @@ func At(e index.Entry, namespace string) pin.Target {
 func follow(p *pin.Pin, view index.View, g *guard.Guard) error {
 	name := cmp.Or(p.RenamedTo, p.Context, p.Lost.Context)
 	e, found, err := view.Find(name)
+	if !found && err == nil && p.Context != "" {
+		name = cmp.Or(renamedInHistory(p, view, name), name)
+		e, found, err = view.Find(name)
+	}
 	now := At(e, p.Namespace)
 	switch p.RenamedTo = ""; {
 	case name == "" || err != nil:
@@ -59,12 +62,40 @@ func follow(p *pin.Pin, view index.View, g *guard.Guard) error {
 	return nil
 }
 
+// renamedInHistory returns the name that a context which is gone has now, or "". Nobody tells
+// a pin of another tool's rename, and a prompt can come before the word of kcm's own.
+func renamedInHistory(p *pin.Pin, view index.View, name string) string {
+	twins, _ := view.Contexts() // with an error there are none
+	if twins = slices.DeleteFunc(twins, func(c merge.Context) bool { return c.Cluster != p.Cluster || c.User != p.User }); len(twins) == 0 {
+		return ""
+	}
+	revisions, _ := store.New(p.Files...).History()
+	for _, r := range slices.Backward(revisions) {
+		_, w, err := store.New(r.File).Revision(r.Number)
+		if err != nil {
+			break
+		}
+		actions := map[string]merge.Action{}
+		for _, c := range w.Changes() {
+			actions[c.Context] = c.Action
+		}
+		if actions[name] != merge.Removed {
+			continue
+		}
+		if i := slices.IndexFunc(twins, func(c merge.Context) bool { return actions[c.Name] == merge.Added }); i >= 0 {
+			return twins[i].Name
+		}
+		break
+	}
+	return ""
+}
+
 // limitTime starts, lifts or enforces the time limit. One that is up stays in the
 // restrictions, where it goes on binding the programs that use the pin.
 func limitTime(p *pin.Pin, c merge.Context, g *guard.Guard) {
 	switch until := &p.Restrictions.Until; {
 	case p.Expired() && (g == nil || g.TimeLimit(c) > 0):
-		clearContext(p, fmt.Sprintf("the time limit on protected context %q is up", p.Context))
+		clearExpired(p)
 	case g == nil || p.Expired() || p.Is(pin.Stable):
 	case g.TimeLimit(c) == 0 && !p.Is(pin.Command):
 		*until = time.Time{}
@@ -78,6 +109,10 @@ func clearContext(p *pin.Pin, why string) {
 	p.Steps.Note(pin.Step{From: p.Context}, pin.Step{})
 	p.Note(why + ", so this terminal has no context now")
 	p.Target, p.Lost = pin.Target{}, pin.Target{}
+}
+
+func clearExpired(p *pin.Pin) {
+	clearContext(p, fmt.Sprintf("the time limit on protected context %q is up", p.Context))
 }
 
 // clearUntilBack is clearContext for a context that may come back, as after an undo.

@@ -195,7 +195,7 @@ func (k *Keeper) rewrite(ctx context.Context, p *pin.Pin, depth Depth, change fu
 		return err
 	}
 	missing := err != nil || isTombstone(seen)
-	isEdited := !missing && kubeconfig.Hash(seen) != p.Written.Sum
+	isEdited := !missing && isEdit(p, seen)
 	if p.Owner.Kind == "" {
 		if err := adopt(p, seen, missing); err != nil {
 			return err
@@ -210,7 +210,12 @@ func (k *Keeper) rewrite(ctx context.Context, p *pin.Pin, depth Depth, change fu
 	if p.Problem = ""; change != nil {
 		change(p)
 	}
+	return k.bringUpToDate(p, seen, isEdited || missing, loaded)
+}
 
+// bringUpToDate writes what the real files now give p. seen is what its kubeconfig holds, and
+// foreign says that kcm's latest content is not that. saved is the record as it is on disk.
+func (k *Keeper) bringUpToDate(p *pin.Pin, seen []byte, foreign bool, saved []byte) error {
 	had := p.Context
 	t, stale := k.planAnew(p)
 	if errors.Is(stale, errMoved) {
@@ -218,18 +223,18 @@ func (k *Keeper) rewrite(ctx context.Context, p *pin.Pin, depth Depth, change fu
 	} else if stale != nil {
 		// While the real files or the settings cannot be read, the pin keeps its entries.
 		if t = latestText(p); p.Context != "" && p.Expired() {
-			clearContext(p, fmt.Sprintf("the time limit on protected context %q is up", p.Context))
+			clearExpired(p)
 		}
 	}
-	switch upToDate := isLatest(p, contentFor(p, t)) && !isEdited && !missing && !p.Edited(); {
-	case stale != nil && p.Context != "" && (t.sum == "" || isEdited):
+	switch upToDate := isLatest(p, contentFor(p, t)) && !foreign && !p.Edited(); {
+	case stale != nil && p.Context != "" && (t.sum == "" || foreign && len(seen) > 0 && isEdit(p, seen)):
 		return stale // the file as it is still works
-	case upToDate && bytes.Equal(loaded, p.Record()):
+	case upToDate && bytes.Equal(saved, p.Record()):
 		return stale
 	case upToDate:
 		return cmp.Or(saveRecord(p), stale)
 	}
-	err = write(p, t, seen)
+	err := write(p, t, seen)
 	if err != nil && !errors.Is(err, errMoved) && had != "" && p.Context == "" {
 		return errors.Join(err, End(p))
 	}
@@ -279,15 +284,15 @@ func (k *Keeper) takeEdit(ctx context.Context, p *pin.Pin, data []byte, depth De
 	case depth == Follow || depth == Shield && unusable != nil:
 		return nil, errWaiting
 	case unusable != nil:
-		line := unusable.Error() + "; kcm has made it again, and carried nothing"
-		if len(data) > 0 {
-			path, err := setAside(data)
-			if line += "; what was there is kept in " + path; err != nil {
-				return nil, err
-			}
+		// The disk may be too full for a new pin, and a fragment can lead clients to localhost.
+		aside, err := end(p)
+		line := unusable.Error() + "; nothing of it was saved"
+		if aside != "" {
+			line += ", and it is kept in " + aside
 		}
 		p.Note(line)
-		return data, nil
+		seen, _ = kubeconfig.Read(p.Path) // a dead end cannot be read
+		return seen, err
 	}
 	if e.time = info.ModTime(); p.Is(pin.Command) {
 		return k.takeCommandEdit(ctx, p, e, depth)

@@ -16,6 +16,7 @@ import (
 	"kcm/internal/guard/policy"
 	"kcm/internal/host/process"
 	"kcm/internal/terminal/pin"
+	"kcm/merge/store"
 
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
@@ -292,6 +293,23 @@ func TestOnlyAnUnprotectedContextComesBackByItself(t *testing.T) {
 		d.refresh(p)
 		if got := d.load(p.Path).CurrentContext; got != want {
 			t.Errorf("the pin to %s is on %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestAPinFollowsARenameThatNobodyToldItOf(t *testing.T) {
+	newDesk := scratchHome(t)
+	for added, want := range map[string]string{"test": "test", "twin": pin.NoContext} {
+		d := newDesk(t, "dev")
+		d.edit(d.real, func(c *api.Config) { c.Contexts["twin"] = c.Contexts["dev"] })
+		p := d.pin("dev", isolated)
+		d.must(store.New(d.real).Remember(t.Context()))
+		d.edit(d.real, func(c *api.Config) {
+			c.Contexts[added] = c.Contexts["dev"]
+			delete(c.Contexts, "dev")
+		})
+		if d.refresh(p); d.load(p.Path).CurrentContext != want {
+			t.Errorf("want %s, and the pin is:\n%s", want, d.text(p.Path))
 		}
 	}
 }

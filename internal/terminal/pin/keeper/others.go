@@ -58,9 +58,9 @@ func IsOn(p *pin.Pin, files []string) bool {
 	})
 }
 
-// mayTend reports whether own's terminal may carry or trim p: no other terminal or
+// mayCarry reports whether own's terminal may carry p's edit: no other terminal or
 // command is there to do it. own may be nil.
-func mayTend(p, own *pin.Pin) bool {
+func mayCarry(p, own *pin.Pin) bool {
 	sameTerminal := own != nil && p.Terminal.ID != "" && p.Terminal.ID == own.Terminal.ID
 	return p.Is(pin.Nobody, pin.Stable) || sameTerminal && !p.Is(pin.Command) || p.Owner.Process.Gone()
 }
@@ -68,7 +68,7 @@ func mayTend(p, own *pin.Pin) bool {
 // Abandoned returns the pins on files, other than own, that hold an edit which own's terminal may carry.
 func Abandoned(files []string, own *pin.Pin) []*pin.Pin {
 	return slices.DeleteFunc(edited(), func(p *pin.Pin) bool {
-		return own != nil && p.Path == own.Path || !IsOn(p, files) || !mayTend(p, own)
+		return own != nil && p.Path == own.Path || !IsOn(p, files) || !mayCarry(p, own)
 	})
 }
 

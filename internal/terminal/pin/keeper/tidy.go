@@ -60,8 +60,8 @@ func (k *Keeper) trimToBudget(own *pin.Pin, size int) {
 
 // trim leaves a pin whole if it fails.
 func (k *Keeper) trim(p, own *pin.Pin) {
-	// A script's shell has the ID of the terminal that started it, and its own pins to look after.
-	if p.Is(pin.Stable) || p.Edited() || !mayTend(p, own) || p.Owner.Process != own.Owner.Process && !p.Owner.Process.Gone() {
+	sameShell := p.Owner.Process == own.Owner.Process && !p.Is(pin.Command)
+	if p.Is(pin.Stable) || p.Edited() || !sameShell && !p.Owner.Process.Gone() {
 		return
 	}
 	brief, stop := context.WithTimeout(context.Background(), 10*time.Millisecond)

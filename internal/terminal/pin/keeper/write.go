@@ -135,6 +135,11 @@ const tombstone = "# The pin that was here has ended.\napiVersion: v1\nkind: Con
 
 func isTombstone(data []byte) bool { return string(data) == tombstone }
 
+// isEdit reports whether data, read from p's kubeconfig, is another tool's work.
+func isEdit(p *pin.Pin, data []byte) bool {
+	return !isTombstone(data) && kubeconfig.Hash(data) != p.Written.Sum
+}
+
 // isDeadEnd reports the link to itself that stands in for a tombstone on a full disk.
 func isDeadEnd(path string) bool {
 	target, err := os.Readlink(path)
@@ -144,12 +149,25 @@ func isDeadEnd(path string) bool {
 // End leaves the clients of a pin with no context, even on a full disk. An edit that
 // has not been carried is set aside.
 func End(p *pin.Pin) error {
-	if data, err := kubeconfig.Read(p.Path); err == nil && p.Edited() && !isTombstone(data) && kubeconfig.Hash(data) != p.Written.Sum {
-		if err := errors.Join(os.MkdirAll(asideDir(), 0o700), disk.Rename(p.Path, newAsidePath())); err != nil {
-			return err
+	_, err := end(p)
+	return err
+}
+
+// end is [End], and returns where the edit is, or "".
+func end(p *pin.Pin) (aside string, err error) {
+	if data, _ := kubeconfig.Read(p.Path); len(data) > 0 && p.Edited() && isEdit(p, data) {
+		aside = newAsidePath()
+		if err := errors.Join(os.MkdirAll(asideDir(), 0o700), disk.Rename(p.Path, aside)); err != nil {
+			return "", err
 		}
 	}
-	return Bury(p.Path)
+	return aside, Bury(p.Path)
+}
+
+// HasEnded reports whether a tombstone or a dead end stands in p's place.
+func HasEnded(p *pin.Pin) bool {
+	data, _ := kubeconfig.Read(p.Path)
+	return isTombstone(data) || isDeadEnd(p.Path)
 }
 
 // Bury puts a tombstone in a kubeconfig's place.
