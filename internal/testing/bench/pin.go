@@ -21,6 +21,7 @@ import (
 
 func (b *bench) pins() {
 	b.pinnedSwitches()
+	b.promptAfterKubectl()
 	b.pinnedClients()
 	b.pinSpace()
 }
@@ -58,6 +59,28 @@ func syncFleet(env *testenv.Env) {
 	output(env.Command("kcm", "sync", "eks", "--sso-session", standin.FleetSession))
 	if n := strings.Count(output(env.Command("kcm", "ls", "-o", "name")), "\n"); n != 450 {
 		must(fmt.Errorf("the sync wrote %d contexts of 450", n))
+	}
+}
+
+func (b *bench) promptAfterKubectl() {
+	if !hasPrograms("the prompt after kubectl", "kubectl") {
+		return
+	}
+	heading("The prompt after `kubectl config set-context`, with 450 synced contexts", "It changes", "kubectl", "The prompt", "Prompt / kubectl")
+	for _, change := range [][2]string{{"The namespace", `--current --namespace "n$i"`}, {"An entry", `"new-$i" --cluster "c$i"`}} {
+		b.within(func(env *testenv.Env) {
+			syncFleet(env)
+			script := `eval "$(kcm init bash)"; kcm use "$(kcm ls -o name | sed -n 1p)" >&2; __kcm_hook; TIMEFORMAT=%3R
+				for i in {1..11}; do { time kubectl config set-context ` + change[1] + ` &>/dev/null; time __kcm_hook &>/dev/null; } 2>&1; done`
+			var times [2][]time.Duration
+			for i, seconds := range strings.Fields(output(env.Command("bash", "--norc", "-ec", script))) {
+				took, err := time.ParseDuration(seconds + "s")
+				must(err)
+				times[i%2] = append(times[i%2], took)
+			}
+			kubectl, prompt := median(times[0]), median(times[1])
+			line(change[0], span(kubectl), span(prompt), ratio(prompt, kubectl))
+		})
 	}
 }
 

@@ -7,12 +7,20 @@ import (
 	"testing"
 
 	"kcm/internal/testing/testcluster"
+	"kcm/internal/testing/testenv"
 )
 
 func TestAgainstARealAPIServer(t *testing.T) {
-	m := newMachine(t, dialects[0])
-	cluster := testcluster.Start(t, m.Env, testcluster.Options{})
+	cluster := testcluster.Start(t, inBash(t).Env, testcluster.Options{})
 	cluster.AddNamespace(t, "shop")
+	for name, test := range map[string]func(*testing.T, machine, *testcluster.Cluster){
+		"namespaces": testNamespaces, "doctor": testDoctorOnline, "oc": testOcBehindTheGate, "k9s": testK9sBehindTheGate,
+	} {
+		t.Run(name, func(t *testing.T) { test(t, newMachine(t, dialects[0]), cluster) })
+	}
+}
+
+func testNamespaces(t *testing.T, m machine, cluster *testcluster.Cluster) {
 	cluster.AddConfigMap(t, "shop", "api", map[string]string{"KEY_A": "aaa", "KEY_B": "bbb", "LD_PRELOAD": "/evil.so"})
 	cluster.AddSecret(t, "shop", "api", map[string]string{"KEY_B": "xxx", "KEY_C": "ccc", "LONG": "only-in-memory"})
 	m.Must(t, "kcm", "import", m.Write(t, "a", cluster.Kubeconfig(t, "admin", cluster.AdminToken)), m.Write(t, "l", cluster.Kubeconfig(t, "limited", cluster.LimitedToken)))
@@ -61,9 +69,7 @@ func TestAgainstARealAPIServer(t *testing.T) {
 	s.run("test -e ran", 1)
 }
 
-func TestDoctorOnlineAgainstARealAPIServer(t *testing.T) {
-	m := newMachine(t, dialects[0])
-	cluster := testcluster.Start(t, m.Env, testcluster.Options{})
+func testDoctorOnline(t *testing.T, m machine, cluster *testcluster.Cluster) {
 	m.Write(t, m.Kubeconfig, cluster.Kubeconfig(t, "admin", cluster.AdminToken))
 	if r := m.Must(t, "kcm", "doctor", "--online"); !regexp.MustCompile(`(?m)^admin +ok +v1\.`).MatchString(r.Stdout) {
 		t.Errorf("got %v", r)
@@ -72,4 +78,48 @@ func TestDoctorOnlineAgainstARealAPIServer(t *testing.T) {
 	if r := m.Run("kcm", "doctor", "--online"); r.Code != 1 || !regexp.MustCompile(`(?ms)^wrong +unauthorised .*connected to 1 of 2`).MatchString(r.Stdout) {
 		t.Errorf("got %v", r)
 	}
+}
+
+// onGuarded opens a terminal on "live", which is read-only.
+func (m machine) onGuarded(cluster *testcluster.Cluster) *session {
+	m.t.Helper()
+	m.Write(m.t, m.Kubeconfig, cluster.Kubeconfig(m.t, "live", cluster.AdminToken))
+	m.Must(m.t, "kcm", "protect", "live", "--access", "read-only")
+	s := m.open()
+	s.run("kcm use live", 0)
+	return s
+}
+
+// "oc project" makes a context, a cluster and a user from the address and the login that it sees.
+func testOcBehindTheGate(t *testing.T, m machine, cluster *testcluster.Cluster) {
+	testenv.Need(t, "oc")
+	s := m.onGuarded(cluster)
+	for _, namespace := range []string{"shop", "default", "shop"} {
+		s.run("oc project "+namespace, 0, ":"+namespace+" [read-only]>")
+		s.run("oc get configmaps", 0)
+		s.run("oc create configmap by-oc", 1, "is read-only")
+	}
+	c := m.config()
+	for _, context := range c.Contexts {
+		if context.Cluster != "live" || context.AuthInfo != "live" {
+			m.failWithFile("want every context on the real entries")
+		}
+	}
+	if len(c.Contexts) > 3 || names(c.Clusters) != "live" || names(c.AuthInfos) != "live" || c.Clusters["live"].Server != cluster.URL {
+		m.failWithFile("want one cluster and one user")
+	}
+}
+
+func testK9sBehindTheGate(t *testing.T, m machine, cluster *testcluster.Cluster) {
+	testenv.Need(t, "k9s")
+	m.Set("K9S_CONFIG_DIR", m.Home+"/k9s")
+	m.Write(t, "k9s/config.yaml", "k9s: {skipLatestRevCheck: true}\n")
+	m.Write(t, "k9s/clusters/live/live/config.yaml", "k9s: {cluster: live, readOnly: true}\n")
+	s := m.onGuarded(cluster)
+	s.begin("k9s --logoless --splashless --command namespaces")
+	if shown, mode := s.await(`Context: +live +\[(RW?)\]`); mode[1] != "R" {
+		t.Errorf("k9s has not found its setting:\n%s", shown)
+	}
+	s.term.Type("\x03")
+	s.end(0)
 }
