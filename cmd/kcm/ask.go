@@ -23,18 +23,23 @@ func interactive() bool { return isTerminal(os.Stdin) && isTerminal(os.Stderr) }
 
 // ask puts a question to which anything but yes is no.
 func ask(ctx context.Context, question string) (bool, error) {
-	fmt.Fprintf(os.Stderr, "kcm: %s [y/N] ", question)
+	answer, err := askForText(ctx, question+" [y/N]")
+	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes"), err
+}
+
+func askForText(ctx context.Context, question string) (string, error) {
+	fmt.Fprint(os.Stderr, message(question)+" ")
 	answer := make(chan string, 1)
 	go func() {
 		typed, _ := readAnswer(os.Stdin, os.Stderr) // the end of the input ends the answer too
-		answer <- strings.ToLower(typed)
+		answer <- typed
 	}()
 	select {
-	case a := <-answer:
-		return a == "y" || a == "yes", nil
+	case typed := <-answer:
+		return typed, nil
 	case <-ctx.Done():
 		fmt.Fprintln(os.Stderr)
-		return false, ctx.Err()
+		return "", ctx.Err()
 	}
 }
 

@@ -19,7 +19,7 @@ func lsCommand() *cli.Command {
 	return &cli.Command{
 		Name: "ls", Aliases: []string{"list"}, Usage: "list the contexts", ArgsUsage: "[PATTERN...]",
 		Description: `A star marks the one that kubectl uses in this terminal. On a terminal, the table leaves out
-			what does not fit, starting with columns that repeat the name or never differ. -o wide
+			the columns that are empty or only repeat the name, and then what does not fit. -o wide
 			shows everything.
 
 			--online asks each cluster for its version, all within one time limit. It runs a credential
@@ -113,7 +113,7 @@ func listContexts(t *terminal.Terminal, chosen selection) ([]listed, error) {
 // explainEmptyList says why nothing is listed. As in kubectl, that is no failure.
 func explainEmptyList(t *terminal.Terminal, chosen selection) error {
 	if chosen.isEverything() {
-		say(`there are no contexts yet; run "kcm sync eks" or "kcm import FILE"`)
+		say(`there are no contexts yet; run "kcm setup", "kcm sync eks" or "kcm import FILE"`)
 		return nil
 	}
 	_, why := chosen.contexts(t)

@@ -164,13 +164,25 @@ func tableWidth(table []*lsColumn) int {
 	return total
 }
 
-// fitColumns returns the columns that fit in room. It gives up the title of the
-// star first, then the columns that tell least, and only then part of the names.
+// saysNothing reports whether each cell is empty, the default namespace, or a part of its row's name.
+func (col *lsColumn) saysNothing(names []string) bool {
+	for i, cell := range col.cells {
+		isPart := cell != "" && strings.Contains(names[i], cell) && slices.Contains([]string{"ACCOUNT", "REGION", "ROLE"}, col.title)
+		if cell != "" && !isPart && (col.title != "NAMESPACE" || cell != "default") {
+			return false
+		}
+	}
+	return true
+}
+
+// fitColumns returns the columns that say something and fit in room. It gives up the title
+// of the star first, then the columns that tell least, and only then part of the names.
 func fitColumns(table []*lsColumn, room int) []*lsColumn {
-	if tableWidth(table) <= room {
+	current, names := table[currentColumn], table[nameColumn]
+	table = slices.DeleteFunc(table, func(col *lsColumn) bool { return col.keep > 0 && col.saysNothing(names.cells) })
+	if tableWidth(table) <= room && slices.Contains(current.cells, "*") {
 		return table
 	}
-	current, names := table[currentColumn], table[nameColumn]
 	current.title = " "
 	current.width = 0
 	if slices.Contains(current.cells, "*") {

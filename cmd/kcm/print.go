@@ -12,6 +12,7 @@ import (
 
 	"kcm/internal/host/xdg"
 	"kcm/internal/text"
+	"kcm/internal/text/columns"
 	"kcm/internal/text/hint"
 )
 
@@ -62,19 +63,22 @@ func orEmpty[T any](list []T) []T {
 	return list
 }
 
+// message signs a line for standard error. On a terminal, it wraps it.
+func message(line string) string { return columns.Wrap("kcm: "+line, widthOf(os.Stderr), "     ") }
+
 // say writes a line that is not a result.
 func say(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, "kcm:", text.Safe(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(os.Stderr, message(text.Safe(fmt.Sprintf(format, args...))))
 }
 
 // tell writes an error or a warning, and its remedy if there is one.
-func tell(kind, message, remedy string) {
+func tell(kind, lines, remedy string) {
 	colour := yellow
 	if kind == "error" {
 		colour = red
 	}
-	for line := range strings.SplitSeq(message, "\n") {
-		fmt.Fprintln(os.Stderr, "kcm:", painter(os.Stderr)(colour, kind+":"), text.Safe(line))
+	for line := range strings.SplitSeq(lines, "\n") {
+		fmt.Fprintln(os.Stderr, message(painter(os.Stderr)(colour, kind+":")+" "+text.Safe(line)))
 	}
 	if remedy != "" {
 		say("hint: %s", remedy)
@@ -161,6 +165,16 @@ func printDiff(diff string) error {
 		b.WriteString(paint(map[byte]colour{'+': green, '-': red, '@': cyan}[line[0]], strings.TrimSuffix(line, "\n")) + "\n")
 	}
 	return print(b.String())
+}
+
+// diffOfLines shows lines that are added to a place, or taken from it. The lines around
+// them are left out, since they may hold keys.
+func diffOfLines(place, sign, lines string) string {
+	diff := "@@ " + text.Safe(place) + " @@\n"
+	for line := range strings.Lines(lines) {
+		diff += sign + text.Safe(strings.TrimSuffix(line, "\n")) + "\n"
+	}
+	return diff
 }
 
 // short writes a path under the home folder with "~".

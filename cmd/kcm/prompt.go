@@ -17,9 +17,11 @@ func promptCommand() *cli.Command {
 			same text and costs no process.
 
 			A format is a Go template over .Context, .Namespace, .Cluster, .User, .Account, .Region,
-			.Provider, .Label, .Access, .Protected and .Pinned. {context} is short for {{.Context}}.
+			.Provider, .Label, .Access, .Protected, .Pinned, .Short and .Login. {context} is short for {{.Context}}.
 			{short} is the context's alias, or the fewest parts of its name that tell it from the others.
-			KCM_PROMPT_FORMAT sets the default.`,
+			{login} warns in the last half hour of a login that kcm cannot renew. The default is
+			'{context}:{namespace} {label} {login}', with {short} for a name of over 16 characters.
+			KCM_PROMPT_FORMAT sets another.`,
 		UsageText: "kcm prompt\nkcm prompt --format '{context} ({namespace})'",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "format", Usage: "print this `TEMPLATE`"},

@@ -138,6 +138,6 @@ func saySwitched(t *terminal.Terminal, s terminal.Switch) {
 	if t.Pin != nil && !t.Pin.Restrictions.Until.IsZero() {
 		line += " until " + t.Pin.Restrictions.Until.Local().Format(time.TimeOnly)
 	}
-	fmt.Fprintln(os.Stderr, "kcm:", line)
+	fmt.Fprintln(os.Stderr, message(line))
 	sayNews(t)
 }

@@ -276,7 +276,9 @@ func (t *Terminal) reply(changes pin.Variables, watches []shell.Watch, again boo
 	if err != nil {
 		prompt = Prompt{Text: "?"}
 	}
-	r.Prompt = prompt.For(t.shell.Shell)
+	if r.Prompt = prompt.For(t.shell.Shell); prompt.loginFile != "" {
+		r.Watches = append(r.Watches, shell.Watching(prompt.loginFile)...)
+	}
 	if r.Until = prompt.Until; t.Pin != nil && t.Pin.Context != "" && !t.Pin.Expired() {
 		r.Until = policy.Earlier(r.Until, t.Pin.Restrictions.Until)
 	}

@@ -9,6 +9,7 @@ import (
 	"kcm/internal/guard"
 	"kcm/internal/guard/policy"
 	"kcm/internal/guard/unlock"
+	"kcm/internal/index/shortname"
 	"kcm/internal/settings"
 	"kcm/internal/terminal/shell"
 	"kcm/internal/text"
@@ -26,6 +27,8 @@ type Prompt struct {
 	Color settings.Color
 	// Until is when the text changes by itself, or zero.
 	Until time.Time
+	// loginFile, if set, is the file in which a new login would change the text.
+	loginFile string
 }
 
 // For returns the prompt for a shell, in its colour.
@@ -43,6 +46,8 @@ type promptFields struct {
 
 	// Short is the context's alias, or else the shortest form of its name that no other has.
 	Short string
+	// Login warns, in brackets, that the login ends soon or has ended.
+	Login string
 
 	Protected, Pinned bool
 }
@@ -56,7 +61,8 @@ func CheckFormat(format string) error {
 	return err
 }
 
-// Prompt fills a format, or by default gives "context:namespace" and the label.
+// Prompt fills a format, or by default gives "context:namespace", the label and the login's
+// warning. There, a long name is shortened.
 func (t *Terminal) Prompt(format string) (Prompt, error) {
 	name, err := t.CurrentName()
 	if err != nil {
@@ -74,21 +80,25 @@ func (t *Terminal) Prompt(format string) (Prompt, error) {
 		Account: cmp.Or(e.Facts["accountName"], e.Facts["account"]), Region: e.Facts["region"], Provider: e.Provider, Pinned: t.Pin != nil,
 	}
 	prompt := t.decorate(&f, e.Context)
-	line := f.Context + ":" + f.Namespace
+	// Two fields cost more than the others, and are found only if they may be shown.
+	shows := func(field string) bool { return strings.Contains(strings.ToLower(format), field) }
+	if f.Short = name; shows("short") || format == "" && shortname.IsLong(name) {
+		f.Short = t.shortName(name)
+	}
+	if shows("login") || format == "" {
+		var until time.Time
+		f.Login, until, prompt.loginFile = loginLabel(e.Context)
+		prompt.Until = policy.Earlier(prompt.Until, until)
+	}
+	line := strings.TrimRight(f.Short+":"+f.Namespace+" "+strings.TrimSpace(f.Label+" "+f.Login), " ")
 	if format != "" {
 		fill, err := tmpl.Parse[promptFields](format)
 		if err != nil {
 			return Prompt{}, err
 		}
-		// Only this field needs the names of all contexts.
-		if strings.Contains(strings.ToLower(format), "short") {
-			f.Short = t.shortName(name)
-		}
 		if line, err = fill(f); err != nil {
 			return Prompt{}, err
 		}
-	} else if f.Label != "" {
-		line += " " + f.Label
 	}
 	prompt.Text = text.Safe(line)
 	return prompt, nil

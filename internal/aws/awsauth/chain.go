@@ -129,7 +129,7 @@ func (c chain) noCredentials() error {
 	if profiles := catalogue.Profiles(); len(profiles) > 0 {
 		return hint.With(err, "name a profile with --profile or AWS_PROFILE: %s", text.Safe(text.List(profiles, 5)))
 	}
-	if sessions := catalogue.sessionNames(); len(sessions) > 0 {
+	if sessions := catalogue.SessionNames(); len(sessions) > 0 {
 		return hint.With(err, `run "kcm login", then "kcm sync eks --sso-session %s"`, text.Safe(text.Word(sessions[0])))
 	}
 	return hint.With(err, `export AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or set up a profile ("aws configure") and name it with --profile`)

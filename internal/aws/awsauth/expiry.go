@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"strings"
 	"time"
 
 	"k8s.io/client-go/tools/clientcmd/api"
@@ -25,6 +26,8 @@ type LoginState struct {
 	Renewable bool
 	// Command is the command line that logs in again.
 	Command string
+	// File is where the token is saved.
+	File string
 }
 
 // Expired reports whether a person has to log in before the login works.
@@ -41,6 +44,24 @@ func LoginOf(_ context.Context, user *api.AuthInfo) (LoginState, bool) {
 	if !ok {
 		return LoginState{}, false
 	}
+	return loginOfSigner(signer)
+}
+
+// LoginOfIdentity is [LoginOf] for the identity in a context's mark, which the index has at hand.
+func LoginOfIdentity(identity string) (LoginState, bool) {
+	var signer eksentry.Access
+	for part := range strings.SplitSeq(identity, ",") {
+		switch key, value, _ := strings.Cut(part, "="); key {
+		case "sso":
+			signer.SSOSession = value[:max(strings.LastIndex(value, "/"), 0)]
+		case "profile":
+			signer.Profile = value
+		}
+	}
+	return loginOfSigner(signer)
+}
+
+func loginOfSigner(signer eksentry.Access) (LoginState, bool) {
 	if signer.SSOSession != "" {
 		session := Session{Name: signer.SSOSession}
 		return session.state(signer.ConfigFile), true
@@ -96,7 +117,7 @@ func (l *Loader) NeededLogins(ctx context.Context, users []*api.AuthInfo) []*Log
 
 // state reads the saved token. configFile is empty for the usual one.
 func (s *Session) state(configFile string) LoginState {
-	state := LoginState{Name: cmp.Or(s.Name, s.StartURL), Command: s.loginCommand(configFile)}
+	state := LoginState{Name: cmp.Or(s.Name, s.StartURL), Command: s.loginCommand(configFile), File: s.tokenFile()}
 	t, err := s.readToken()
 	if err != nil || t.AccessToken == "" {
 		return state

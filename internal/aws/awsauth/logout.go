@@ -28,7 +28,7 @@ var ErrNotRevoked = errors.New("it was removed from this machine, but stays vali
 func (l *Loader) SavedLogins(ctx context.Context) ([]*Session, error) {
 	catalogue, _ := ReadCatalogue() // It only gives the names.
 	names := map[string]string{}
-	for _, name := range catalogue.sessionNames() {
+	for _, name := range catalogue.SessionNames() {
 		names[(&Session{Name: name}).tokenFile()] = name
 	}
 	entries, err := os.ReadDir(tokenDir())

@@ -180,6 +180,13 @@ func (c Catalogue) Profiles() []string {
 	return slices.Compact(names)
 }
 
+// ProfilesBesideSessions returns the [Catalogue.Profiles] that are not simply a role of an [sso-session].
+func (c Catalogue) ProfilesBesideSessions() []string {
+	return slices.DeleteFunc(c.Profiles(), func(name string) bool {
+		return c.profiles[name].has("sso_session") && !c.profiles[name].has("role_arn")
+	})
+}
+
 // SameAs returns the profiles that stand for the identity that a has in an account.
 func (c Catalogue) SameAs(a eksentry.Access, account string) []string {
 	return c.where(func(p section) bool {

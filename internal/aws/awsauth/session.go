@@ -53,7 +53,7 @@ func (l *Loader) Session(ctx context.Context, name string) (*Session, error) {
 	keys, ok := catalogue.sessions[name]
 	if !ok {
 		err = fmt.Errorf("there is no sso-session %q in %s", name, configFile)
-		if names := catalogue.sessionNames(); len(names) > 0 {
+		if names := catalogue.SessionNames(); len(names) > 0 {
 			return nil, hint.With(err, "it has %s", text.Safe(text.List(names, 5)))
 		}
 		return nil, cmp.Or(catalogue.fault, hint.With(err, "add a section [sso-session %s] with sso_start_url and sso_region", text.Safe(name)))
@@ -108,7 +108,7 @@ func (l *Loader) SessionOf(ctx context.Context, profile string) (*Session, error
 	if err != nil {
 		return nil, err
 	}
-	switch names := catalogue.sessionNames(); len(names) {
+	switch names := catalogue.SessionNames(); len(names) {
 	case 0:
 		configFile, _ := Files()
 		return nil, hint.With(fmt.Errorf("there is no sso-session in %s", configFile),
@@ -121,7 +121,8 @@ func (l *Loader) SessionOf(ctx context.Context, profile string) (*Session, error
 	}
 }
 
-func (c Catalogue) sessionNames() []string { return slices.Sorted(maps.Keys(c.sessions)) }
+// SessionNames returns the name of each [sso-session].
+func (c Catalogue) SessionNames() []string { return slices.Sorted(maps.Keys(c.sessions)) }
 
 func (l *Loader) profileSession(p *config.SharedConfig, cfg aws.Config) (*Session, error) {
 	if p.SSOStartURL == "" || p.SSORegion == "" {

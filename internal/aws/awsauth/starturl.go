@@ -66,7 +66,7 @@ func (l *Loader) SessionAt(ctx context.Context, startURL, name, region string) (
 	if err != nil {
 		return nil, false, err
 	}
-	taken := catalogue.sessionNames()
+	taken := catalogue.SessionNames()
 	for _, existing := range taken {
 		s, err := l.Session(ctx, existing)
 		if err != nil || name != "" && name != existing {

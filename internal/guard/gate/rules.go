@@ -11,6 +11,7 @@ import (
 	"kcm/internal/guard/unlock"
 	"kcm/internal/host/stamp"
 	"kcm/internal/index"
+	"kcm/internal/index/shortname"
 	"kcm/internal/settings"
 )
 
@@ -70,7 +71,7 @@ func (p *proxy) decide(c *client, a policy.Action) policy.Decision {
 	if s.Level.Guards() {
 		s.Unlocks = unlock.Of(c.Target.Cluster, s.Terminals)
 	}
-	if slices.Contains(r.names, s.Context) {
+	if shortname.IsLong(s.Context) && slices.Contains(r.names, s.Context) {
 		s.Short = r.aliases.Short(s.Context, r.names)
 	}
 	return policy.Decide(s, a)

@@ -13,6 +13,9 @@ import (
 // maxParts bounds the search, which tries every choice of a name's parts.
 const maxParts = 10
 
+// IsLong reports whether a prompt or a message gains by shortening a name. Any other is clearer as it is.
+func IsLong(name string) bool { return len(name) > 16 }
+
 // parts splits a name, and puts first the part that names the cluster. That is
 // the last one in an ARN and in the names that gcloud gives.
 func parts(name string) []string {

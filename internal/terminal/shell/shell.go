@@ -134,6 +134,9 @@ func (s *Shell) script(kind string, values ...string) string {
 	return strings.NewReplacer(values...).Replace(string(data))
 }
 
+// Quote makes text one word of a command.
+func (s *Shell) Quote(text string) string { return s.quote(text) }
+
 // Assign returns the command that sets a variable, or unsets it if value is nil.
 func (s *Shell) Assign(name string, value *string) string {
 	if value == nil {
