@@ -23,7 +23,7 @@ func rootCommand() *cli.Command {
 		Description: `Alone, kcm opens the picker, or lists the contexts if its output is piped.
 
 			Exit codes: 0 done, 1 failed, 2 wrong usage, 3 partly done, 130 cancelled.`,
-		UsageText: "kcm sync eks\nkcm\nkcm help sync eks",
+		UsageText: "kcm setup\nkcm\nkcm help sync eks",
 		Flags:     []cli.Flag{globalFlag(), yesFlag(), &cli.BoolFlag{Name: "version", Usage: "print the version"}},
 		Action:    action(runPicker),
 	}
@@ -33,6 +33,7 @@ func rootCommand() *cli.Command {
 		}
 		root.Subcommands = append(root.Subcommands, commands...)
 	}
+	group("Start", setupCommand())
 	group("Switch", lsCommand(), currentCommand(), useCommand(), nsCommand(), unsetCommand(), envCommand(), execCommand(), shellCommand())
 	group("Guard production", protectCommand(), unlockCommand(), lockCommand(), statusCommand())
 	group("Add clusters", syncCommand(), sourceCommand(), loginCommand(), logoutCommand(), tokenCommand(), tunnelCommand(), importCommand())

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -9,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"kcm/internal/aws/awsauth"
+	"kcm/internal/setup"
 	"kcm/internal/source/eject"
 	"kcm/internal/terminal"
 	"kcm/internal/text"
@@ -22,7 +24,8 @@ func ejectCommand() *cli.Command {
 	return &cli.Command{
 		Name: "eject", Usage: "make your kubeconfig work without kcm",
 		Description: `Every entry that gets its EKS token from kcm gets it from the AWS CLI instead, as the
-			same identity. That is one revision, which "kcm undo" takes back.
+			same identity. That is one revision, which "kcm undo" takes back. The lines that "kcm setup"
+			added to startup files are then taken out.
 
 			An Identity Center role needs a profile. Where there is none, one is added to the end of
 			the AWS config, and no other line of that file changes. Entries that only kcm can serve,
@@ -49,13 +52,24 @@ func runEject(c *invocation) error {
 		return err
 	}
 	planned := report
-	if err := warnOfLostGuard(t, planned.Changes); err != nil {
+	guarded, err := guardedAmong(t, planned.Changes)
+	if err != nil {
 		return err
 	}
-	if len(result.Writes) > 0 && !c.Bool("dry-run") {
-		if err := prepareEject(c, planned); err != nil {
+	if names := guarded[merge.Updated]; len(names) > 0 {
+		tell("warning", "the AWS CLI asks for no unlock, so outside a pin nothing will guard "+text.List(names, 5), "")
+	}
+	additions := setup.Additions()
+	if names := guarded[merge.Refused]; len(names) > 0 && len(additions) > 0 {
+		say(`the lines of "kcm setup" stay, since without them kcm would refuse even to read %s`, text.List(names, 5))
+		additions = nil
+	}
+	if len(result.Writes)+len(additions) > 0 && !c.Bool("dry-run") {
+		if err := prepareEject(c, planned, additions); err != nil {
 			return err
 		}
+	}
+	if len(result.Writes) > 0 && !c.Bool("dry-run") {
 		result, err = change(c, t, func(p *merge.Plan) error {
 			if err := plan(p); err != nil || len(report.Profiles) == 0 {
 				return err
@@ -67,18 +81,43 @@ func runEject(c *invocation) error {
 		}
 	}
 	result.Changes = report.Changes
-	return showEjected(c, t, result, planned.Profiles)
+	removal := removeAdditions(c, additions)
+	return cmp.Or(showEjected(c, t, result, planned.Profiles), removal)
+}
+
+// removeAdditions takes the lines of "kcm setup" out of the startup files, and shows them.
+func removeAdditions(c *invocation, additions []setup.Addition) (failure error) {
+	for _, a := range additions {
+		if !c.Bool("dry-run") {
+			if err := a.Remove(); err != nil {
+				report(err)
+				failure = exitError{code: exitPartial}
+				continue
+			}
+			say(`took the lines of "kcm setup" out of %s`, short(a.File))
+		} else if !wantsJSON(c) {
+			failure = cmp.Or(failure, printDiff(diffOfLines(short(a.File), "-", a.Lines)))
+		}
+	}
+	return failure
 }
 
 // prepareEject gets the user's consent, and adds the profiles.
-func prepareEject(c *invocation, report eject.Report) error {
-	if _, err := exec.LookPath("aws"); err != nil {
-		return hint.With(errors.New("the AWS CLI is not on PATH, and the entries would need it"), "install it first")
+func prepareEject(c *invocation, report eject.Report, additions []setup.Addition) error {
+	var deeds []string
+	if n := count(report.Changes, merge.Updated); n > 0 {
+		if _, err := exec.LookPath("aws"); err != nil {
+			return hint.With(errors.New("the AWS CLI is not on PATH, and the entries would need it"), "install it first")
+		}
+		deeds = append(deeds, "point "+text.Count(n, "context")+" at the AWS CLI")
 	}
-	what := "point " + text.Count(count(report.Changes, merge.Updated), "context") + " at the AWS CLI"
 	if n := len(report.Profiles); n > 0 {
-		what += ", and add " + text.Count(n, "AWS profile")
+		deeds = append(deeds, "add "+text.Count(n, "AWS profile"))
 	}
+	for _, a := range additions {
+		deeds = append(deeds, "take kcm's lines out of "+text.Safe(short(a.File)))
+	}
+	what := strings.Join(deeds, ", and ")
 	if !c.Bool("yes") {
 		if !interactive() {
 			return hint.With(fmt.Errorf("this would %s; there is no terminal to ask on", what), "add --yes, or --dry-run to see more")
@@ -99,30 +138,27 @@ func prepareEject(c *invocation, report eject.Report) error {
 	return nil
 }
 
-// warnOfLostGuard names the contexts that "kcm token" has kept read-only or locked.
-func warnOfLostGuard(t *terminal.Terminal, changes []merge.Change) error {
+// guardedAmong returns, for each action, the contexts whose level "kcm token" enforces.
+func guardedAmong(t *terminal.Terminal, changes []merge.Change) (map[merge.Action][]string, error) {
 	g, err := t.Guard()
 	if err != nil || len(changes) == 0 || !g.Guards() {
-		return err
+		return nil, err
 	}
 	view, err := t.View()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var names []string
+	names := map[merge.Action][]string{}
 	for _, change := range changes {
 		entry, found, err := view.Find(change.Context)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if found && change.Action == merge.Updated && g.Level(entry.Context).Guards() {
-			names = append(names, change.Context)
+		if found && g.Level(entry.Context).Guards() {
+			names[change.Action] = append(names[change.Action], change.Context)
 		}
 	}
-	if len(names) > 0 {
-		tell("warning", "the AWS CLI asks for no unlock, so outside a pin nothing will guard "+text.List(names, 5), "")
-	}
-	return nil
+	return names, nil
 }
 
 func showEjected(c *invocation, t *terminal.Terminal, result store.Result, profiles []awsauth.RoleProfile) error {
@@ -150,15 +186,11 @@ func showEjected(c *invocation, t *terminal.Terminal, result store.Result, profi
 	return refusals(o.Changes)
 }
 
-// profileText shows a new profile as lines added to its file. The lines around
-// them are left out, since they may hold keys.
+// profileText shows a new profile as lines added to its file.
 func profileText(p awsauth.RoleProfile) string {
-	lines := []string{"@@ the end of " + short(p.File) + " @@", "+[profile " + p.Name + "]"}
+	lines := "[profile " + p.Name + "]\n"
 	for _, s := range p.Settings() {
-		lines = append(lines, "+"+s.Key+" = "+s.Value)
+		lines += s.Key + " = " + s.Value + "\n"
 	}
-	for i, line := range lines {
-		lines[i] = text.Safe(line)
-	}
-	return strings.Join(lines, "\n") + "\n"
+	return diffOfLines("the end of "+short(p.File), "+", lines)
 }

@@ -67,17 +67,23 @@ func runLogin(c *invocation) error {
 		return err
 	}
 	if isNew {
-		configFile, err := session.Configure()
-		if err != nil {
+		if err := addSession(session); err != nil {
 			return err
 		}
-		say("added [sso-session %s] to %s", session.Name, short(configFile))
 	}
 	fmt.Printf("logged in to %s\n", sessionTitle(session))
 	if isNew {
 		say(`to add its clusters, run "kcm sync eks --sso-session %s"`, text.Word(session.Name))
 	}
 	return nil
+}
+
+func addSession(session *awsauth.Session) error {
+	configFile, err := session.Configure()
+	if err == nil {
+		say("added [sso-session %s] to %s", session.Name, short(configFile))
+	}
+	return err
 }
 
 // chosenSession returns the session of --sso-session or --profile, or the default one.

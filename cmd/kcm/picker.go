@@ -21,7 +21,14 @@ func runPicker(c *invocation) error {
 	if !canPick() {
 		return printNames(c.openForReading())
 	}
-	return pick(c, c.openForSwitch(), "", "")
+	t := c.openForSwitch()
+	if names, err := t.Names(); err == nil && len(names) == 0 && mayManage("setup") == nil {
+		if err := mustAgree(c.Context, `there are no contexts yet. Run "kcm setup" now?`); err != nil {
+			return err
+		}
+		return runSetup(c, false)
+	}
+	return pick(c, t, "", "")
 }
 
 func canPick() bool { return interactive() && isTerminal(os.Stdout) && os.Getenv("TERM") != "dumb" }

@@ -278,8 +278,7 @@ func suggestProtection(c *invocation, t *terminal.Terminal) {
 	if err != nil {
 		return
 	}
-	if words, count := g.Suggest(); count > 0 {
-		line := text.Line(slices.Concat([]string{"kcm", "protect"}, words, []string{"--access", "read-only"}))
-		say("production seems to be in %s; to stop changes there until you unlock, run: %s", text.Count(count, "context"), line)
+	if rule, count := g.Suggest(); count > 0 {
+		say("production seems to be in %s; to make each change there wait for a yes, run: %s", text.Count(count, "context"), guard.ProtectCommand(rule))
 	}
 }

@@ -53,6 +53,15 @@ func (p pausing) Write(b []byte) (int, error) {
 }
 
 func (r *syncRun) do(sync *source.Sync) error {
+	o, err := r.discover(sync, r.write)
+	if err != nil {
+		return err
+	}
+	return r.report(o.Result, o.Report)
+}
+
+// discover runs a sync, which hands its plan to write, and reports all but the changes.
+func (r *syncRun) discover(sync *source.Sync, write func(func(*merge.Plan) error) (store.Result, error)) (source.Outcome, error) {
 	c := r.c
 	sync.Force, sync.DryRun, sync.Background = c.Bool("force"), c.Bool("dry-run"), c.Bool("background")
 	if !sync.DryRun {
@@ -71,19 +80,16 @@ func (r *syncRun) do(sync *source.Sync) error {
 		})
 	}
 	ctx := process.WithPause(c.Context, func() func() { return r.pause() })
-	o, err := sync.Run(ctx, r.t.Store(), source.Steps{Watch: watch, LogIn: r.logIn, Write: r.write})
+	o, err := sync.Run(ctx, r.t.Store(), source.Steps{Watch: watch, LogIn: r.logIn, Write: write})
 	if c.Err() != nil {
-		return c.Err()
+		return o, c.Err()
 	}
 	if o.SavedAs != "" {
 		say(`saved as source %q; a bare "kcm sync" runs it again`, o.SavedAs)
 	}
 	warn(o.Unrecorded)
 	sayDiscovery(o.Report)
-	if err != nil {
-		return err
-	}
-	return r.report(o.Result, o.Report)
+	return o, err
 }
 
 func (r *syncRun) write(build func(*merge.Plan) error) (store.Result, error) {

@@ -76,7 +76,7 @@ func (e *exam) checkStartupFile(f startupFile) {
 		if m := sets.FindStringSubmatch(code); m != nil && !keeps.MatchString(code) {
 			line, variable, loaded = i+1, m[4], loaded && !f.scripts
 		}
-		loaded = loaded || loadsInit(code)
+		loaded = loaded || LoadsInit(code)
 	}
 	if line > 0 && !loaded {
 		e.add(place{f.path, line, Warning}, Startup, `load "kcm init" after that line, in the same file`,
@@ -90,22 +90,25 @@ func mentions(code, words string) bool {
 	return strings.Contains(code, words)
 }
 
-func loadsInit(code string) bool { return mentions(code, "kcm init") }
+// LoadsInit reports whether a script runs "kcm init", by any path.
+func LoadsInit(code string) bool {
+	return strings.Contains(code, "init") && regexp.MustCompile(`(?m)^[^#\n]*kcm(\.exe)?["']? +init\b`).MatchString(code)
+}
 
-// checkLoginBash finds a "kcm init" in ~/.bashrc that a login bash never comes to.
-func (e *exam) checkLoginBash() {
-	line := slices.IndexFunc(readLines(bashrc()), loadsInit)
-	if line < 0 {
-		return
-	}
-	login := shell.BashLoginFile()
-	read := readLines(login)
+// LoginBashIsServed reports whether a login bash reads ~/.bashrc, or has a "kcm init" of its own.
+func LoginBashIsServed() bool {
+	read := readLines(shell.BashLoginFile())
 	if slices.ContainsFunc(read, func(code string) bool { return mentions(code, ".profile") }) {
 		read = append(read, readLines(filepath.Join(xdg.Home(), ".profile"))...)
 	}
-	if !slices.ContainsFunc(read, func(code string) bool { return loadsInit(code) || mentions(code, "bashrc") }) {
+	return slices.ContainsFunc(read, func(code string) bool { return LoadsInit(code) || mentions(code, "bashrc") })
+}
+
+// checkLoginBash finds a "kcm init" in ~/.bashrc that a login bash never comes to.
+func (e *exam) checkLoginBash() {
+	if line := slices.IndexFunc(readLines(bashrc()), LoadsInit); line >= 0 && !LoginBashIsServed() {
 		e.add(place{bashrc(), line + 1, Warning}, Startup,
-			`add this line to `+login+`: if [ -n "$BASH_VERSION" ]; then . ~/.bashrc; fi`,
+			`add this line to `+shell.BashLoginFile()+`: if [ -n "$BASH_VERSION" ]; then . ~/.bashrc; fi`,
 			`a login bash, as in a terminal on macOS, in tmux or over ssh, does not read this "kcm init", and so has no pin`)
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"kcm/internal/kubeconfig"
 	"kcm/internal/settings"
 	"kcm/internal/testing/testenv"
+	"kcm/internal/text"
 	"kcm/merge"
 )
 
@@ -178,8 +179,8 @@ func TestSuggestions(t *testing.T) {
 			}
 			contexts = append(contexts, c)
 		}
-		if got, _ := suggest(contexts); !slices.Equal(got, want) {
-			t.Errorf("%s: got %q", names, got)
+		if rule, n := suggest(contexts); (n == 0) != (want == nil) || ProtectCommand(rule) != text.Line(slices.Concat([]string{"kcm", "protect"}, want, []string{"--access", "approve"})) {
+			t.Errorf("%s: got %s", names, ProtectCommand(rule))
 		}
 	}
 }

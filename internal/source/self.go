@@ -28,6 +28,14 @@ func Self() string {
 	return self
 }
 
+// Lasting returns the full path of a program on PATH, or its name if there is none that outlasts an upgrade.
+func Lasting(name string) string {
+	if path := lookUp(name); path != "" && !isTemporary(path) {
+		return path
+	}
+	return name
+}
+
 // isTemporary reports whether a path lies in a folder that an upgrade or "go run" removes.
 func isTemporary(path string) bool {
 	const version = `[/\\][^/\\]*\d+\.\d+\.\d+[^/\\]*[/\\]`

@@ -119,7 +119,7 @@ func Nearest(s string, candidates []string) string {
 func NoContext(name string, contexts []string) error {
 	err := fmt.Errorf("no context matches %q", name)
 	if len(contexts) == 0 {
-		return hint.With(err, `there are no contexts yet; run "kcm sync eks" or "kcm import FILE"`)
+		return hint.With(err, `there are no contexts yet; run "kcm setup", "kcm sync eks" or "kcm import FILE"`)
 	}
 	if near := Nearest(name, contexts); near != "" {
 		return hint.With(err, `the nearest is %q; run "kcm ls" to see them all`, near)

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -108,6 +109,10 @@ func convert(u *api.AuthInfo, accountName string, profiles *awsauth.RoleProfiles
 		}
 	}
 	cli := call.ForCLI()
+	// A desktop program has a short PATH. A wrapper that looks kcm up may have a PATH of its own.
+	if at == 1 || filepath.IsAbs(words[at-1]) {
+		cli.Command = source.Lasting(cli.Command)
+	}
 	words = slices.Concat(words[:at-1], []string{cli.Command}, cli.Args)
 	u.Exec.Command, u.Exec.Args, u.Exec.InstallHint = words[0], words[1:], ""
 	return nil

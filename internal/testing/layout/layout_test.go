@@ -17,7 +17,7 @@ import (
 var layers = []string{
 	"internal/demo", "internal/testing",
 	"cmd", "tui",
-	"internal/doctor", "internal/terminal", "internal/guard", "internal/source", "providers",
+	"internal/setup", "internal/doctor", "internal/terminal", "internal/guard", "internal/source", "providers",
 	"internal/settings", "internal/cluster", "internal/aws",
 	"merge/store", "internal/index", "merge",
 	"internal/kubeconfig", "internal/guard/policy", "internal/host", "internal/text",

@@ -28,7 +28,7 @@ func (m machine) copyKcm() string {
 }
 
 func TestAfterEjectKubectlIsTheSameUserWithoutKcm(t *testing.T) {
-	testenv.Need(t, "aws")
+	awsCLI := testenv.Need(t, "aws")
 	testenv.Need(t, "kubectl")
 	m := newMachine(t)
 	copied := m.copyKcm()
@@ -49,7 +49,7 @@ func TestAfterEjectKubectlIsTheSameUserWithoutKcm(t *testing.T) {
 	before := m.Read(t, m.Kubeconfig)
 
 	m.run("kcm eject", 1, "4 contexts", "1 AWS profile", "--yes")
-	m.run("kcm eject --dry-run", 0, "+[profile platform-prod-Admin]", "+      command: aws")
+	m.run("kcm eject --dry-run", 0, "+[profile platform-prod-Admin]", "+      command: "+awsCLI)
 	if m.Read(t, m.Kubeconfig) != before || m.Read(t, ".aws/config") != awsConfig {
 		t.Fatal("a file changed before there was consent")
 	}
@@ -77,7 +77,7 @@ func TestAfterEjectKubectlIsTheSameUserWithoutKcm(t *testing.T) {
 	m.run("kcm eject --yes", 0)
 	m.run("kcm protect ambient --access read-only", 0, `"kcm sync eks --force --auth kcm"`)
 	m.run("kcm sync eks --force --auth kcm", 0, "1 updated")
-	m.run(whoami+"ambient", 1, "kcm unlock")
+	m.run(whoami+"ambient", 1, "is read-only")
 }
 
 func TestEjectSharesProfilesAndNamesWhatItCannotConvert(t *testing.T) {
