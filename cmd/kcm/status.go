@@ -10,7 +10,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"kcm/internal/aws/awsauth"
+	"kcm/internal/aws/follow"
 	"kcm/internal/cluster/tunnel"
+	"kcm/internal/guard"
 	"kcm/internal/guard/policy"
 	"kcm/internal/guard/unlock"
 	"kcm/internal/host/process"
@@ -40,6 +42,9 @@ type status struct {
 	Server    string `json:"server,omitempty"`
 	Identity  string `json:"identity,omitempty"`
 	accessStatus
+	// ReadRole is set where protected.readRole decides who signs: for clients if there is no
+	// pin, and in one for the AWS tools of followAWS.
+	ReadRole  *guard.ReadRole  `json:"readRole,omitempty"`
 	Login     *loginStatus     `json:"login,omitempty"`
 	Terminals []terminalStatus `json:"terminals"`
 	Unlocks   []unlockStatus   `json:"unlocks"`
@@ -85,9 +90,9 @@ type unlockStatus struct {
 
 const fullAccess policy.Level = "full"
 
-func accessOf(s policy.Situation, c merge.Context, config *api.Config) accessStatus {
+func accessOf(g *guard.Guard, s policy.Situation, c merge.Context, config *api.Config) accessStatus {
 	return accessStatus{
-		Pinned: s.Via != policy.RealFile, Level: s.Level, Access: cmp.Or(s.Access(source.AsksKcm(config.AuthInfos[c.User])), fullAccess),
+		Pinned: s.Via != policy.RealFile, Level: s.Level, Access: cmp.Or(g.Access(s, config.AuthInfos[c.User]), fullAccess),
 		HideSecrets: s.Restrictions.HideSecrets, UnlockedUntil: terminal.UnlockedUntil(s), TimeLimit: s.Restrictions.Until, label: terminal.Label(s),
 	}
 }
@@ -121,7 +126,14 @@ func (s *status) addCurrent(c *invocation, t *terminal.Terminal, config *api.Con
 		return err
 	}
 	s.Context, s.Namespace, s.Server = current.Name, cmp.Or(current.Namespace, "default"), current.Server
-	s.accessStatus = accessOf(g.Situation(t.Caller(), current.Context), current.Context, config)
+	situation, user := g.Situation(t.Caller(), current.Context), config.AuthInfos[current.User]
+	s.accessStatus = accessOf(g, situation, current.Context, config)
+	if _, follows := follow.Inherited(); s.Pinned && follows || !s.Pinned && source.AsksKcm(user) {
+		s.ReadRole = g.ReadRole(situation, user)
+	}
+	if !s.Pinned && s.Access == policy.ReadOnly {
+		current.Identity = cmp.Or(s.ReadRole.Name, "the read role")
+	}
 	s.Identity = cmp.Or(current.Identity, current.User)
 	if account := selector.Account(&current.Context); account != "" {
 		s.Identity = cmp.Or(current.Identity, "the ambient credentials") + " in " + account
@@ -147,8 +159,12 @@ func (s *status) addOthers(t *terminal.Terminal, config *api.Config) error {
 	if err != nil {
 		return err
 	}
+	g, err := t.Guard()
+	if err != nil {
+		return err
+	}
 	for _, o := range sessions {
-		s.Terminals = append(s.Terminals, terminalStatus{o.Process, ttyOf(o.Process), o.Context.Name, o.Command, o.Here, accessOf(o.Situation, o.Context, config)})
+		s.Terminals = append(s.Terminals, terminalStatus{o.Process, ttyOf(o.Process), o.Context.Name, o.Command, o.Here, accessOf(g, o.Situation, o.Context, config)})
 	}
 	unlocks, err := unlock.All()
 	for _, u := range unlocks {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -67,6 +68,9 @@ func (s status) facts() []row {
 		{plain, []string{"Identity", s.Identity}},
 		{s.colour(), []string{"Access", s.describe()}},
 	}
+	if s.ReadRole != nil {
+		rows = append(rows, row{plain, []string{"Read role", s.describeReadRole()}})
+	}
 	if !s.TimeLimit.IsZero() {
 		rows = append(rows, row{plain, []string{"Time limit", "ends " + describeEnd(s.TimeLimit)}})
 	}
@@ -76,6 +80,25 @@ func (s status) facts() []row {
 	return rows
 }
 
+func (s status) describeReadRole() string {
+	role, users := s.ReadRole, "this terminal's clients"
+	if s.Pinned {
+		users = "the AWS tools"
+	}
+	switch {
+	case role.Problem != "":
+		return "none: " + role.Problem
+	case role.Name == "":
+		return fmt.Sprintf("the one that matches %q signs for %s, if the login has one", role.Pattern, users)
+	}
+	return role.Name + " signs for " + users
+}
+
+// withoutPin says what the clients of a guarded cluster meet in a real file, by [guard.Guard.Access].
+func withoutPin(access policy.Level) string {
+	return cmp.Or(map[policy.Level]string{policy.Locked: "even reads are refused", policy.ReadOnly: "the read role signs"}[access], "nothing stops a change")
+}
+
 func (a accessStatus) describe() string {
 	switch {
 	case a.Pinned && a.Access != fullAccess:
@@ -83,8 +106,7 @@ func (a accessStatus) describe() string {
 	case a.Access == fullAccess && !a.UnlockedUntil.IsZero():
 		return fmt.Sprintf("unlocked for %s more, then %s", terminal.TimeLeft(a.UnlockedUntil), a.Level)
 	case a.Level.Guards() && !a.Pinned:
-		met := map[policy.Level]string{fullAccess: "nothing stops a change", policy.Locked: "even reads are refused", policy.ReadOnly: "the read role signs"}
-		return fmt.Sprintf("the cluster is %s, but without a pin %s", describeLevel(a.Level), met[a.Access])
+		return fmt.Sprintf("the cluster is %s, but without a pin %s", describeLevel(a.Level), withoutPin(a.Access))
 	case a.Access == fullAccess && a.Level != "":
 		return "full, protected"
 	}

@@ -49,13 +49,11 @@ func printEKSToken(c *invocation) error {
 	grant, err := tokenClient().AdmitEKSToken(request, c.IsSet("cluster-id"))
 	if err != nil {
 		return err
-	} else if grant.ReadRole != "" {
-		return grant.Refusal
 	}
-	request.NotAfter = grant.Until
+	request.NotAfter, request.ReadRole = grant.Until, grant.ReadRole
 	token, err := withLogin(c.Context, func() (warm.Token, error) { return ekstoken.Get(c.Context, request) })
 	if err != nil {
-		return err
+		return grant.Explain(err)
 	}
 	return token.Credential().Write(os.Stdout, version)
 }

@@ -10,6 +10,7 @@ import (
 
 	"kcm/internal/aws/ekstoken"
 	"kcm/internal/aws/follow"
+	"kcm/internal/guard"
 	"kcm/internal/guard/policy"
 	"kcm/internal/text/hint"
 	"kcm/merge"
@@ -31,20 +32,20 @@ func printAWSCredentials(c *invocation) error {
 	if !ok {
 		return hint.With(errors.New("this terminal follows no EKS context"), `set "followAWS: true", then run "kcm use CONTEXT"`)
 	}
-	signer, until, err := admitSigner(state.Signer)
+	signer, grant, err := admitSigner(state.Signer)
 	if err != nil {
 		return err
 	}
 	signer.SelectFiles()
 	request := ekstoken.Request{
 		Region: signer.Region, Profile: signer.Profile, RoleARN: signer.RoleARN,
-		SSOSession: signer.SSOSession, Account: signer.Account, SSORole: signer.SSORole, MFA: promptMFA,
+		SSOSession: signer.SSOSession, Account: signer.Account, SSORole: signer.SSORole, MFA: promptMFA, ReadRole: grant.ReadRole,
 	}
 	keys, err := withLogin(c.Context, func() (aws.Credentials, error) { return request.Credentials(c.Context) })
 	if err != nil {
-		return err
+		return grant.Explain(err)
 	}
-	if !until.IsZero() && (!keys.CanExpire || until.Before(keys.Expires)) {
+	if until := grant.Until; !until.IsZero() && (!keys.CanExpire || until.Before(keys.Expires)) {
 		keys.Expires = until // The tool then asks again.
 	}
 	reply := struct {
@@ -57,16 +58,13 @@ func printAWSCredentials(c *invocation) error {
 	return printJSON(reply)
 }
 
-// admitSigner returns whose credentials to print, and when their unlock ends, or zero.
-func admitSigner(s follow.Signer) (follow.Signer, time.Time, error) {
+// admitSigner returns whose credentials to print, and on which terms.
+func admitSigner(s follow.Signer) (follow.Signer, guard.Grant, error) {
 	// The caller is then "aws eks get-token" for an entry that names no profile. That
 	// expects the shell's own credentials, and assumes any role itself.
 	if os.Getenv("KUBERNETES_EXEC_INFO") != "" {
-		return follow.Signer{Region: s.Region}, time.Time{}, nil
+		return follow.Signer{Region: s.Region}, guard.Grant{}, nil
 	}
 	grant, err := tokenClient().Admit(policy.CloudKeys, merge.Context{Provider: "eks", ID: s.ID, Server: s.Server})
-	if grant.ReadRole != "" {
-		err = grant.Refusal
-	}
-	return s, grant.Until, err
+	return s, grant, err
 }

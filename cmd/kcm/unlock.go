@@ -10,7 +10,6 @@ import (
 
 	"kcm/internal/guard/policy"
 	"kcm/internal/guard/unlock"
-	"kcm/internal/source"
 	"kcm/internal/terminal"
 	"kcm/internal/terminal/access"
 	"kcm/internal/text"
@@ -156,11 +155,10 @@ func sayAccess(t *terminal.Terminal) {
 	s := g.Situation(t.Caller(), current.Context)
 	switch met := s.Access(false); {
 	case s.Via == policy.RealFile && s.Level.Guards() && terminal.UnlockedUntil(s).IsZero():
-		here := "nothing stops a change"
-		if config, err := t.Config(); err == nil && source.AsksKcm(config.AuthInfos[current.User]) {
-			here = "even reads need an unlock"
+		if config, err := t.Config(); err == nil {
+			met = g.Access(s, config.AuthInfos[current.User])
 		}
-		tell("warning", fmt.Sprintf("%q is guarded, but this terminal is not pinned; here, %s", current.Name, here),
+		tell("warning", fmt.Sprintf("%q is guarded, but this terminal is not pinned; here, %s", current.Name, withoutPin(met)),
 			fmt.Sprintf(`load "kcm init" and switch without --global, or run "kcm shell %s"`, text.Word(current.Name)))
 	case met == "":
 	case met == policy.Approve && !s.Restrictions.Any():

@@ -6,6 +6,7 @@ import (
 
 	"kcm/internal/guard"
 	"kcm/internal/guard/gate"
+	"kcm/internal/guard/policy"
 	"kcm/internal/terminal/pin/keeper"
 	"kcm/internal/text"
 	"kcm/merge"
@@ -18,6 +19,7 @@ const (
 	GateCopy   Check = "gate-copy"
 	Overlooked Check = "overlooked"
 	Gate       Check = "gate"
+	NoReadRole Check = "no-read-role"
 	NotCarried Check = "not-carried"
 )
 
@@ -41,6 +43,10 @@ func (r *Report) AddGuard(g *guard.Guard, contexts []merge.Context, whole bool) 
 		add(Bypass, b.File, b.Remedy, fmt.Sprintf("outside a pin, context %q can get round the guard with %s", b.Context, b.Cause))
 	}
 	for _, c := range contexts {
+		if role := g.ReadRole(g.Situation(policy.Caller{}, c), r.Config.AuthInfos[c.User]); role != nil && role.Problem != "" {
+			add(NoReadRole, c.File, `change protected.readRole, or read it through the path from "kcm env --stable"`,
+				fmt.Sprintf("context %q has no read role: %s", c.Name, role.Problem))
+		}
 		if gate.IsAddress(c.Server) {
 			add(GateCopy, c.File, `if the pin was copied over this file, run "kcm undo"; otherwise remove the context with "kcm rm"`,
 				fmt.Sprintf("context %q was copied from a pin, and works only while that lasts", c.Name))

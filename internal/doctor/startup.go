@@ -10,7 +10,6 @@ import (
 	"kcm/internal/guard/policy"
 	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
-	"kcm/internal/source"
 	"kcm/internal/terminal"
 	"kcm/internal/terminal/shell"
 	"kcm/internal/text"
@@ -133,8 +132,8 @@ func (e *exam) checkFileContext(t *terminal.Terminal) {
 	if !found || err != nil || !guard.Protects(current.Context) {
 		return
 	}
-	at, usesKcm := place{current.File, 0, Warning}, source.AsksKcm(config.AuthInfos[current.User])
-	switch guard.Situation(policy.Caller{Via: policy.RealFile}, current.Context).Access(usesKcm) {
+	at := place{current.File, 0, Warning}
+	switch guard.Access(guard.Situation(policy.Caller{Via: policy.RealFile}, current.Context), config.AuthInfos[current.User]) {
 	case "":
 		e.add(at, ProtectedCurrent, `run "kcm unset --global", and "kcm use `+text.Word(current.Name)+`" in the terminal that needs it`,
 			"the file's own context, %q, is protected, and any tool that reads the file by its path reaches it", current.Name)

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd/api"
 
+	"kcm/internal/aws/awsauth"
 	"kcm/internal/aws/eksentry"
 	"kcm/internal/aws/ekstoken"
 	"kcm/internal/guard/gate/ready"
@@ -37,9 +38,17 @@ type Grant struct {
 	// Until is when the credential must end, or zero.
 	Until time.Time
 	// ReadRole, unless it is empty, matches the only roles that may sign.
-	ReadRole settings.Glob
-	// Refusal is then the error to give if the login has no such role.
-	Refusal error
+	ReadRole string
+	// refusal is then the error to give if the login has no such role.
+	refusal error
+}
+
+// Explain turns the lack of a read role into the guard's refusal, and leaves any other error as it is.
+func (g Grant) Explain(err error) error {
+	if lack, ok := errors.AsType[awsauth.NoReadRole](err); ok {
+		return hint.With(fmt.Errorf("%w; %w", g.refusal, lack), "%s", hint.Of(g.refusal))
+	}
+	return err
 }
 
 // AdmitEKSToken asks the guard about a token. byID says that the request names its cluster by ID.
@@ -71,7 +80,7 @@ func (c Client) Admit(kind policy.Kind, cluster merge.Context) (Grant, error) {
 // admit decides for all the contexts that find returns. onAWS says that a read role could sign.
 func (c Client) admit(kind policy.Kind, onAWS bool, flags map[string]string, find func(*Guard, []string) ([]merge.Context, error)) (Grant, error) {
 	request, action := levelcache.Request{Flags: flags, Files: c.Files}, policy.Action{Kind: kind}
-	if ready.ForGate() || request.Allows(c.Caller) {
+	if readRole, ok := request.Allows(c.Caller); ready.ForGate() || ok && readRole == "" {
 		return Grant{}, nil
 	}
 	if err := policy.Decide(policy.Situation{Caller: c.Caller}, action).Err(); err != nil {
@@ -106,22 +115,26 @@ func (c Client) admit(kind policy.Kind, onAWS bool, flags map[string]string, fin
 		return Grant{}, hint.With(errors.New("the guard cannot read the kubeconfig"), `run "kcm doctor"`)
 	}
 	var (
-		grant Grant
-		level policy.Level
+		grant    Grant
+		level    policy.Level
+		readRole string
 	)
+	if onAWS {
+		readRole = string(all.Protected.ReadRole)
+	}
 	for _, each := range contexts {
 		s := g.Situation(c.Caller, each)
 		plain := policy.Decide(s, action)
-		s.ReadRole = onAWS && all.Protected.ReadRole != ""
+		s.ReadRole = readRole != ""
 		switch d := policy.Decide(s, action); {
 		case d.Verdict == policy.Refuse:
 			return Grant{}, g.explain(d, each)
 		case d.AsReadRole:
-			grant.ReadRole, grant.Refusal = all.Protected.ReadRole, g.explain(plain, each)
+			grant.ReadRole, grant.refusal = readRole, g.explain(plain, each)
 		}
 		grant.Until, level = policy.Earlier(grant.Until, plain.Unlock.Until), level.Stricter(s.Level)
 	}
-	request.Store(level, stamps)
+	request.Store(level, readRole, stamps)
 	return grant, nil
 }
 

@@ -31,7 +31,7 @@ func newHome(t *testing.T) *testenv.Env {
 // admitted also checks that the cached answer is never the more generous.
 func admitted(t *testing.T, caller policy.Caller) bool {
 	t.Helper()
-	cached := levelcache.Request{Flags: map[string]string{"server": prod.Server, "id": ""}}.Allows(caller)
+	_, cached := levelcache.Request{Flags: map[string]string{"server": prod.Server, "id": ""}}.Allows(caller)
 	_, err := Client{Caller: caller}.Admit(policy.Credential, prod)
 	if cached && err != nil {
 		t.Errorf("the cache allows what is refused: %v", err)
@@ -43,7 +43,8 @@ func TestACachedLevelGivesTheSameAnswer(t *testing.T) {
 	env := newHome(t)
 	env.Write(t, ownSettings, "protected: {names: [live], access: locked}")
 	request := levelcache.Request{Flags: map[string]string{"server": prod.Server, "id": ""}}
-	if !admitted(t, policy.Caller{}) || !request.Allows(policy.Caller{}) {
+	first := admitted(t, policy.Caller{})
+	if _, cached := request.Allows(policy.Caller{}); !first || !cached {
 		t.Fatal("an unguarded cluster is refused, or its level is not cached")
 	}
 	if admitted(t, policy.Caller{Restrictions: policy.Restrictions{ReadOnly: policy.Limit{On: true}}}) {

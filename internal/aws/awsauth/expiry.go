@@ -62,25 +62,38 @@ func LoginOfIdentity(identity string) (LoginState, bool) {
 }
 
 func loginOfSigner(signer eksentry.Access) (LoginState, bool) {
+	behind, ok := loginBehind(eksentry.Signing{Access: signer})
+	if !ok {
+		return LoginState{}, false
+	}
+	return behind.session.state(signer.ConfigFile), true
+}
+
+// An entryLogin is the login behind a user entry, and the account in which the entry signs.
+type entryLogin struct {
+	session *Session
+	account string
+}
+
+func loginBehind(signer eksentry.Signing) (entryLogin, bool) {
+	assumedIn := eksentry.RoleAccount(signer.RoleARN)
 	if signer.SSOSession != "" {
-		session := Session{Name: signer.SSOSession}
-		return session.state(signer.ConfigFile), true
+		return entryLogin{&Session{Name: signer.SSOSession}, cmp.Or(assumedIn, signer.Account)}, true
 	}
 	if signer.Profile == "" && os.Getenv("AWS_ACCESS_KEY_ID") != "" {
-		return LoginState{}, false
+		return entryLogin{}, false
 	}
 	configFile, credentialsFile := Files()
 	catalogue, err := readCatalogue(cmp.Or(signer.ConfigFile, configFile), cmp.Or(signer.CredentialsFile, credentialsFile))
 	if err != nil {
-		return LoginState{}, false
+		return entryLogin{}, false
 	}
-	profile := catalogue.origin(cmp.Or(signer.Profile, eksentry.AmbientProfile(), "default"))
+	named := cmp.Or(signer.Profile, eksentry.AmbientProfile(), "default")
+	profile := catalogue.origin(named)
 	keys := catalogue.profiles[profile]
-	session := Session{Name: keys["sso_session"], StartURL: keys["sso_start_url"], profile: profile}
-	if !keys.has("sso_account_id") || session.Name+session.StartURL == "" {
-		return LoginState{}, false
-	}
-	return session.state(signer.ConfigFile), true
+	session := &Session{Name: keys["sso_session"], StartURL: keys["sso_start_url"], profile: profile}
+	account := cmp.Or(assumedIn, eksentry.RoleAccount(catalogue.profiles[named]["role_arn"]), keys["sso_account_id"])
+	return entryLogin{session, account}, keys.has("sso_account_id") && session.Name+session.StartURL != ""
 }
 
 // NeededLogins returns the logins behind these user entries that only a person can

@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/aws-sdk-go-v2/service/sts/types"
 
+	"kcm/internal/aws/eksentry"
 	"kcm/internal/host/bounded"
 	"kcm/internal/host/stamp"
 	"kcm/internal/text"
@@ -46,6 +47,7 @@ func (l *Loader) assume(cfg aws.Config, parent *source, r role) *source {
 	cfg.Credentials = parent
 	return l.share(&source{
 		name: r.name(parent.name), label: r.label(), parent: parent, keep: l.Remember || r.mfaSerial != "",
+		account: eksentry.RoleAccount(r.arn),
 		fetch: func(ctx context.Context) (aws.Credentials, error) {
 			// Nobody should type a code only to hear that the login has expired.
 			if _, err := parent.Retrieve(ctx); err != nil {

@@ -241,7 +241,7 @@ func (s *Session) Role(account, role string) *Identity { return s.base.with(s.so
 func (s *Session) source(account, role string) *source {
 	label := text.Safe(fmt.Sprintf("role %s in account %s", role, account))
 	return s.loader.share(&source{
-		name: stamp.Digest("sso", s.tokenFile(), s.StartURL, account, role), label: label,
+		name: stamp.Digest("sso", s.tokenFile(), s.StartURL, account, role), label: label, account: account, session: s,
 		// These are kept in a sync too: each takes one of the portal's few calls a second.
 		files: []string{s.tokenFile()}, keep: true,
 		renew: func(ctx context.Context) error {

@@ -25,6 +25,9 @@ type source struct {
 	keep bool
 	// parent gives the credentials that fetch signs with.
 	parent *source
+	// account is set for a role, and session for one of Identity Center.
+	account string
+	session *Session
 
 	// The rest describes the first link. Other content in files may mean another
 	// identity, and renew brings them up to date. Who an opaque source is can only

@@ -46,6 +46,8 @@ type Request struct {
 	Profile                      string
 	SSOSession, Account, SSORole string
 	RoleARN                      string
+	// ReadRole, unless it is empty, matches the role of the same login and account that signs instead.
+	ReadRole string
 	// NotAfter, unless it is zero, is when the cluster must stop accepting the token.
 	NotAfter time.Time
 	// MFA is as in [awsauth.Loader].
@@ -106,13 +108,13 @@ func Get(ctx context.Context, r Request) (warm.Token, error) {
 func (r Request) Flags() warm.Flags {
 	flags := warm.Flags{
 		"--cluster-name": r.Cluster, "--region": r.Region, "--profile": r.Profile, "--role-arn": r.RoleARN,
-		"--sso-session": r.SSOSession, "--account": r.Account, "--sso-role": r.SSORole,
+		"--sso-session": r.SSOSession, "--account": r.Account, "--sso-role": r.SSORole, warm.ReadRole: r.ReadRole,
 	}
 	maps.DeleteFunc(flags, func(_, value string) bool { return value == "" })
 	return flags
 }
 
-// Identity returns who signs. It makes no call.
+// Identity returns who signs. It makes no call, except to find a read role.
 func (r Request) Identity(ctx context.Context, loader *awsauth.Loader) (id *awsauth.Identity, err error) {
 	if r.SSOSession != "" {
 		trace.Printf(ctx, "credentials: chose role %s in account %s, because --sso-session names %q", r.SSORole, r.Account, r.SSOSession)
@@ -128,6 +130,9 @@ func (r Request) Identity(ctx context.Context, loader *awsauth.Loader) (id *awsa
 		// The cluster's region is enabled in the role's account; the configured one may not be.
 		id.Config.Region = cmp.Or(r.Region, id.Config.Region)
 		id = id.Assume(r.RoleARN, sessionName)
+	}
+	if r.ReadRole != "" {
+		return id.AsReadRole(ctx, r.ReadRole)
 	}
 	return id, nil
 }

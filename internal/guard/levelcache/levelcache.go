@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"kcm/internal/guard/policy"
+	"kcm/internal/guard/unlock"
 	"kcm/internal/host/stamp"
 	"kcm/internal/host/stored"
 	"kcm/internal/host/xdg"
@@ -25,16 +26,19 @@ type Request struct {
 }
 
 type entry struct {
-	Level  policy.Level `json:"level"`
-	Stamps stamp.Files  `json:"stamps"`
+	Level    policy.Level `json:"level"`
+	ReadRole string       `json:"readRole,omitempty"`
+	Stamps   stamp.Files  `json:"stamps"`
 }
 
 var format = stored.Format[entry]{Version: 1}
 
 func dir() string { return filepath.Join(xdg.Cache(), "levels") }
 
-// Store keeps the level for r, if it can.
-func (r Request) Store(level policy.Level, stamps stamp.Files) { store(r.path(), entry{level, stamps}) }
+// Store keeps the level for r, and the pattern of a read role that could sign, if it can.
+func (r Request) Store(level policy.Level, readRole string, stamps stamp.Files) {
+	store(r.path(), entry{level, readRole, stamps})
+}
 
 // StoreUnguarded keeps that these settings guard no cluster at all.
 func StoreUnguarded(stamps stamp.Files) { store(settingsPath(), entry{Stamps: stamps}) }
@@ -45,15 +49,21 @@ func store(path string, e entry) {
 }
 
 // Allows reports whether a caller may have r's credential, by a level that is known and
-// with no unlock. If not, the guard must be asked in full.
-func (r Request) Allows(caller policy.Caller) bool {
+// with no unlock. If not, the guard must be asked in full. readRole, unless it is empty,
+// matches the only role that may sign.
+func (r Request) Allows(caller policy.Caller) (readRole string, ok bool) {
 	for _, path := range []string{settingsPath(), r.path()} {
 		if e, err := format.Read(path); err == nil && e.Stamps.Unchanged() {
-			s := policy.Situation{Caller: caller, Level: e.Level}
-			return policy.Decide(s, policy.Action{Kind: policy.Credential}).Verdict == policy.Allow
+			s := policy.Situation{Caller: caller, Level: e.Level, ReadRole: e.ReadRole != ""}
+			d := policy.Decide(s, policy.Action{Kind: policy.Credential})
+			if d.AsReadRole {
+				// An unlock may be for this cluster, whose own role then signs.
+				return e.ReadRole, len(unlock.Reaching(caller.Terminals)) == 0
+			}
+			return "", d.Verdict == policy.Allow
 		}
 	}
-	return false
+	return "", false
 }
 
 func settingsPath() string {

@@ -4,12 +4,16 @@ import (
 	"encoding/json"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
 
+// ReaderRole is a role of Identity Center that may do only what RBAC grants to the group of that name.
+const ReaderRole = "Reader"
+
 // A webhook answers the API server's TokenReviews. An identity that it accepts
-// is an administrator whose user name is its ARN.
+// has its ARN as its user name, and is an administrator unless it is the [ReaderRole].
 type webhook struct {
 	mu       sync.Mutex
 	verifier verifier
@@ -42,6 +46,9 @@ func (h *webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		answer.Status.Authenticated = true
 		answer.Status.User.Username = arn
 		answer.Status.User.Groups = []string{"system:masters"}
+		if strings.Contains(arn, "/AWSReservedSSO_"+ReaderRole+"_") {
+			answer.Status.User.Groups = []string{ReaderRole}
+		}
 	}
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(answer) // The API server reports a broken answer.

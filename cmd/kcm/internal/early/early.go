@@ -43,10 +43,18 @@ func replyFromCache(out io.Writer, args []string) bool {
 	}
 	follow.Undo()
 	version, err := credplugin.Version()
-	token, ok := warm.Load(flags)
-	if !ok || err != nil {
+	if err != nil {
 		return false
 	}
-	caller, files := pin.Surroundings()
-	return (ready.ForGate() || levelcache.Request{Flags: flags, Files: files}.Allows(caller)) && token.Credential().Write(out, version) == nil
+	if !ready.ForGate() {
+		caller, files := pin.Surroundings()
+		readRole, ok := levelcache.Request{Flags: flags, Files: files}.Allows(caller)
+		if !ok {
+			return false
+		} else if readRole != "" {
+			flags[warm.ReadRole] = readRole
+		}
+	}
+	token, ok := warm.Load(flags)
+	return ok && token.Credential().Write(out, version) == nil
 }

@@ -34,6 +34,9 @@ type Token struct {
 // Flags are a request, as the flags of "kcm token eks" with their values.
 type Flags map[string]string
 
+// ReadRole is the key in [Flags] that keeps a read role's token apart. No command line has it.
+const ReadRole = "read role"
+
 // An Entry is a token and the files that it rests on.
 type Entry struct {
 	Token Token       `json:"token"`

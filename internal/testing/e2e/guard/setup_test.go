@@ -48,6 +48,12 @@ func TestGuard(t *testing.T) {
 		{"time-limit", machine.testTimeLimit}, {"token", machine.testToken}, {"agent", machine.testAgent},
 		{"prompt", machine.testPrompt}, {"tunnel", machine.testTunnel}, {"leaks", machine.testLeaks},
 		{"killed", machine.testKilled}, {"crowd", machine.testCrowd}, {"port", machine.testPortTaken}, {"upgrade", machine.testUpgrade},
+		{"read-role", machine.testReadRole}, {"no-pin", machine.testNoPin},
+		{"stable", machine.testStable}, {"editor", machine.testEditor}, {"config-path", machine.testConfigPath},
+		{"with-and-allow", machine.testWithAndAllow}, {"sandbox", machine.testSandbox}, {"new-entry", machine.testNewEntry},
+		{"small-unlock", machine.testSmallUnlock}, {"require-person", machine.testRequirePerson}, {"kept-rules", machine.testKeptRules},
+		{"advice", machine.testAdvice}, {"one-server", machine.testOneServer}, {"raised-level", machine.testRaisedLevel},
+		{"harmless", machine.testHarmless}, {"revived", machine.testRevived},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			m := machine{env, cluster, t}
