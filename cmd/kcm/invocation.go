@@ -49,6 +49,11 @@ func checkCommand(name, file string) error {
 	action, matters := policy.Command(name, func() bool {
 		return !caller.Restrictions.Confined || terminal.Open(file, nil).Pin.Caller().Restrictions.Confined
 	})
+	// A switch would make a pin for which there is no sandbox's copy.
+	if caller.Restrictions.Sandbox {
+		action, matters = policy.Command(name, func() bool { return false })
+		action.Text = `"` + name + `"`
+	}
 	if !matters {
 		return nil
 	}

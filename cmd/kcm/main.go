@@ -51,7 +51,7 @@ func main() {
 			err = run(caller, os.Args[1:])
 		}
 	}
-	err = onceForKubectl(err)
+	err = withoutRepeats(err)
 	xdg.GiveBack(xdg.Config(), xdg.State(), xdg.Cache())
 	os.Exit(report(err))
 }

@@ -7,6 +7,7 @@ import (
 
 	"kcm/internal/guard/levelcache"
 	"kcm/internal/guard/policy"
+	"kcm/internal/guard/unlock"
 	"kcm/internal/host/xdg"
 	"kcm/internal/settings"
 	"kcm/internal/testing/kubeconfigtest"
@@ -54,6 +55,29 @@ func TestACachedLevelGivesTheSameAnswer(t *testing.T) {
 	if admitted(t, policy.Caller{}) || admitted(t, policy.Caller{}) {
 		t.Error("the new rule does not hold")
 	}
+}
+
+func TestACachedLevelNamesTheReadRoleOnlyWhileNothingIsUnlocked(t *testing.T) {
+	env := newHome(t)
+	env.Write(t, ownSettings, "protected: {names: [prod], access: read-only, readRole: 'Read*'}")
+	request := levelcache.Request{Flags: map[string]string{"server": prod.Server, "id": ""}}
+	check := func(want string, wantCached bool) {
+		t.Helper()
+		for range 2 {
+			if grant, err := (Client{}).Admit(policy.CloudKeys, prod); err != nil || grant.ReadRole != want {
+				t.Errorf("got %+v, want the read role %q: %v", grant, want, err)
+			}
+		}
+		if role, cached := request.Allows(policy.Caller{}); cached != wantCached || cached && role != want {
+			t.Errorf("the cache gives %q, %v", role, cached)
+		}
+	}
+	check("Read*", true)
+	open := policy.Unlock{Until: time.Now().Add(time.Hour)}
+	if _, err := unlock.Grant(unlock.Unlock{Unlock: open, Terminal: unlock.Everyone, Cluster: ClusterKey(prod)}); err != nil {
+		t.Fatal(err)
+	}
+	check("", false)
 }
 
 func TestSettingsThatMayHoldARuleRefuse(t *testing.T) {

@@ -79,7 +79,7 @@ func (t *Terminal) tidy(ctx context.Context) {
 // the pin, and the result is then the changes that take the shell off it.
 func (t *Terminal) followVariable() pin.Variables {
 	if inherited := pin.Inherited(); inherited != nil && inherited.Restrictions.Confined {
-		if !t.shell.Loading && os.Getenv(kubeconfig.Variable) != inherited.Path {
+		if !t.shell.Loading && os.Getenv(kubeconfig.Variable) != inherited.Kubeconfig() {
 			t.news = append(t.news, "in a restricted shell, a change to KUBECONFIG is undone")
 		}
 		t.Pin = pin.Load(inherited.Path)
@@ -201,7 +201,7 @@ func (t *Terminal) PinHere() (err error) {
 // variablesAreSet reports whether the shell has had the variables for the pin's context.
 func (t *Terminal) variablesAreSet() bool {
 	inherited := pin.Inherited()
-	return !t.shell.Loading && os.Getenv(kubeconfig.Variable) == t.Pin.Path &&
+	return !t.shell.Loading && os.Getenv(kubeconfig.Variable) == t.Pin.Kubeconfig() &&
 		inherited != nil && inherited.Path == t.Pin.Path && inherited.Context == t.Pin.Context
 }
 

@@ -70,6 +70,8 @@ func Open(file string, caller *shell.Caller) *Terminal {
 	listed := kubeconfig.Paths(os.Getenv(kubeconfig.Variable))
 	if t.explicit {
 		listed = kubeconfig.Files(file)
+	} else if p := pin.Inherited(); p != nil && slices.Equal(listed, []string{p.Kubeconfig()}) {
+		listed = []string{p.Path}
 	}
 	at := slices.IndexFunc(listed, pin.IsPin)
 	if at < 0 {

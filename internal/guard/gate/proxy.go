@@ -15,6 +15,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 
 	"kcm/internal/guard/policy"
 	"kcm/internal/text"
@@ -155,6 +156,10 @@ func answer(w http.ResponseWriter, r *http.Request, code int, reason metav1.Stat
 	message = "kcm: " + text.Safe(message)
 	// client-go's discovery shows a Status as "unknown", and plain text as it is.
 	if strings.Contains(r.Header.Get("Accept"), "apidiscovery.k8s.io") {
+		// For a 401 it shows neither, but it does show a warning.
+		if warning, err := utilnet.NewWarningHeader(299, "-", message); err == nil && code == http.StatusUnauthorized {
+			w.Header().Set("Warning", warning)
+		}
 		http.Error(w, message, code)
 		return
 	}

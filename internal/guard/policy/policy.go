@@ -153,7 +153,9 @@ func (s Situation) underLevel(a Action) Decision {
 		return hold("the unlock of %s has run out", s.title())
 	}
 	remedy := fmt.Sprintf(`run "kcm unlock %s"`, s.name())
-	if s.Restrictions.Confined {
+	if s.Restrictions.Sandbox {
+		remedy = "ask the person who opened it to start it again with --unlock"
+	} else if s.Restrictions.Confined {
 		remedy = fmt.Sprintf(`ask the person who opened it to run "kcm unlock %s" first`, s.name())
 	} else if s.Via == StableFile {
 		remedy = fmt.Sprintf(`do it in a terminal, after "kcm unlock %s"`, s.name())

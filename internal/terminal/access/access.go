@@ -4,10 +4,12 @@ package access
 import (
 	"cmp"
 	"errors"
+	"os"
 
 	"kcm/internal/guard"
 	"kcm/internal/guard/policy"
 	"kcm/internal/guard/unlock"
+	"kcm/internal/host/process"
 	"kcm/internal/terminal"
 	"kcm/internal/terminal/pin"
 	"kcm/internal/terminal/pin/keeper"
@@ -43,10 +45,20 @@ func Unlock(t *terminal.Terminal, c merge.Context, asked policy.Unlock, global b
 				return err
 			}
 		}
-		u.Terminal, u.Process = t.Pin.Terminal.ID, t.Pin.Terminal.Process
+		u.Terminal, u.Process = t.Pin.Terminal.ID, cmp.Or(t.Pin.Terminal.Process, firstOnTerminal())
 	}
 	_, err := unlock.Grant(u)
 	return err
+}
+
+// firstOnTerminal returns the process that this one's terminal was opened for, since a pin from
+// "kcm env" knows no shell. It is zero in a job that has no terminal, whose unlock ends only on time.
+func firstOnTerminal() (first process.ID) {
+	own, _ := process.Describe(os.Getpid())
+	for info := own; own.Terminal != "" && info.Terminal == own.Terminal; info, _ = process.Describe(info.Parent) {
+		first = info.ID
+	}
+	return first
 }
 
 // Opened returns the contexts that an unlock of c opens, with c first.

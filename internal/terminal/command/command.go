@@ -51,7 +51,6 @@ func Start(ctx context.Context, t *terminal.Terminal, to terminal.Destination, o
 			_, _, closeErr := c.Close(ctx)
 			return nil, errors.Join(err, closeErr)
 		}
-		c.variables[pin.KubeconfigVariable], c.variables[pin.TerraformVariable] = &c.sandbox.path, &c.sandbox.path
 	}
 	c.watch = startWatch(ctx, c, usesGate, tell)
 	return c, nil

@@ -52,11 +52,10 @@ func newSandbox(ctx context.Context, p *pin.Pin, tell func(string)) (*sandbox, e
 			s.report(name, err, tell)
 		}
 	}
-	dir := filepath.Join(filepath.Dir(p.Path), "sandbox")
-	for _, old := range tombstonesIn(dir) {
+	s.path = p.Kubeconfig()
+	for _, old := range tombstonesIn(filepath.Dir(s.path)) {
 		_ = disk.Remove(old) // the next sandbox tries again
 	}
-	s.path = filepath.Join(dir, filepath.Base(p.Path))
 	return s, clientcmd.WriteToFile(config, s.path)
 }
 

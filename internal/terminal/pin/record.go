@@ -66,6 +66,14 @@ func (p *Pin) Record() []byte {
 	return data
 }
 
+// Kubeconfig returns the file that the pin's clients read. A sandbox has a copy that needs no kcm.
+func (p *Pin) Kubeconfig() string {
+	if p.Restrictions.Sandbox {
+		return filepath.Join(filepath.Dir(p.Path), "sandbox", filepath.Base(p.Path))
+	}
+	return p.Path
+}
+
 // Exists reports whether the pin's kubeconfig is there.
 func (p *Pin) Exists() bool {
 	_, err := os.Stat(p.Path)

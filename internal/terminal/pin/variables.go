@@ -87,7 +87,7 @@ func (p *Pin) Enter(extra Variables) Variables {
 	} else if p.Restrictions.Any() {
 		wanted[RestrictedVariable] = new("1")
 	}
-	wanted[KubeconfigVariable], wanted[TerraformVariable] = &p.Path, &p.Path
+	wanted[KubeconfigVariable], wanted[TerraformVariable] = new(p.Kubeconfig()), new(p.Kubeconfig())
 
 	changes, before := p.Leave(), Variables{}
 	for name, value := range wanted {

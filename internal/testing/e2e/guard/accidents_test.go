@@ -26,8 +26,13 @@ func (m machine) testSmallUnlock() {
 
 	// A terminal closes, and leaves a copy of its pin and of its variables, as in a tmux server.
 	m.Must(m.t, "bash", "-c", `set -e; eval "$(kcm init bash)"; kcm use prod; kcm unlock --for 8h --yes; cp $KUBECONFIG copy; export -p >variables; `+k+"create configmap while-open; true")
-	term.fails(k+"--kubeconfig copy create configmap outside-shop", "kcm")
+	term.fails(k+"--kubeconfig copy create configmap outside-shop", "kcm: ")
 	term.fails("(. ./variables; "+k+"create configmap outside-shop)", "kcm")
+	// So it does without "kcm init".
+	screen := testterm.NewSilent(m.t, 200, 24)
+	screen.Start(m.Command("bash", "-c", `eval "$(kcm env prod)"; sh -c 'kcm unlock --yes; true'; export -p >variables; `+k+"create configmap by-env; true"))()
+	term.fails("(. ./variables; "+k+"create configmap outside-shop)", "prod is read-only")
+	m.holds("by-env", true)
 	m.holds("while-open", true)
 	m.holds("outside-shop", false)
 }

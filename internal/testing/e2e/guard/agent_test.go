@@ -44,7 +44,7 @@ func (m machine) testWithAndAllow() {
 		term.fails(inside+line, "--read-only")
 	}
 	term.works(inside + "kcm exec admin -- kubectl --context admin -n sandbox create configmap allowed-inside")
-	term.fails("kcm exec prod -- kcm exec dev -- true", "only")
+	term.fails("kcm exec prod -- kcm exec dev -- true", "has only prod")
 	m.protect("read-only")
 	term.fails(inside+"kubectl --context admin -n sandbox create configmap beyond", "admin is read-only")
 	m.holds("beyond", false)
@@ -59,9 +59,9 @@ func (m machine) testSandbox() {
 	if err != nil {
 		m.t.Fatal(err)
 	}
-	// The sandbox holds kubectl and one kubeconfig, and nothing else.
+	// The sandbox holds the system, kubectl and one kubeconfig, as in the manual.
 	m.program("boxed", `exec bwrap --unshare-all --share-net --die-with-parent --clearenv --setenv HTTPS_PROXY "$HTTPS_PROXY" --setenv HTTP_PROXY "$HTTP_PROXY" \
-		--ro-bind-try /usr/lib /usr/lib --ro-bind-try /lib /lib --ro-bind-try /lib64 /lib64 \
+		--ro-bind /usr /usr --ro-bind-try /lib /lib --ro-bind-try /lib64 /lib64 \
 		--ro-bind `+text.Word(kubectl)+` /kubectl --ro-bind "$KUBECONFIG" /kubeconfig /kubectl --kubeconfig /kubeconfig "$@"`)
 	m.addPluginContext("brief", "cat", filepath.Join(m.Home, "credential"))
 	firstEnds := time.Now().Add(4 * time.Second)
@@ -97,6 +97,13 @@ func (m machine) testSandbox() {
 	m.Write(m.t, "go", "")
 	m.awaitFile("boxed.log", "over")
 	term.fails(boxed+"--context prod get --raw /api", "has ended")
+
+	// A shell with "kcm init" keeps that kubeconfig, and kcm knows it for a pin.
+	term.works(`kcm exec prod --read-only --for-sandbox --yes -- bash -c 'eval "$(kcm init bash --pin)"; __kcm_hook; __kcm_hook; boxed --context prod get configmap greeting && kcm status && ! kcm ns kube-system'`,
+		"prod (pinned)", "Access read-only", `"kcm ns" is not available here`)
+	term.fails("kcm lock; kcm exec prod --for-sandbox -- boxed --context prod create configmap by-sandbox", "with --unlock")
+	term.works("kcm exec prod --for-sandbox --unlock --yes -- boxed --context prod create configmap by-unlocked-sandbox")
+	m.holds("by-unlocked-sandbox", true)
 
 	// A kcm that is killed cannot clean up.
 	outside.run(`kcm exec prod --read-only --for-sandbox -- sh -c 'cp $KUBECONFIG kept; boxed --context prod get --raw /api && kill -9 $PPID'`)

@@ -14,10 +14,11 @@ import (
 
 // withIdentityCenter makes "prod" sign as the role Admin of a login. It adds "by-profile",
 // which does so through a profile, and "by-role", which assumes a role with that profile.
-func (m machine) withIdentityCenter() {
+func (m machine) withIdentityCenter() (tokenFile string) {
 	const account = standin.DefaultAccount
 	m.AWS.Assign(account, "Admin", testcluster.ReaderRole, "ReadWrite")
-	if _, err := m.AWS.LogIn(m.Home, "corp", time.Hour); err != nil {
+	tokenFile, err := m.AWS.LogIn(m.Home, "corp", time.Hour)
+	if err != nil {
 		m.t.Fatal(err)
 	}
 	m.Write(m.t, ".aws/config", standin.SSOConfig("corp")+"[profile boss]\nsso_session = corp\nsso_account_id = "+account+"\nsso_role_name = Admin\n")
@@ -26,11 +27,12 @@ func (m machine) withIdentityCenter() {
 	m.open().works("kcm rm prod --yes && " + sync + " --sso-session corp --role Admin --alias prod && " + sync + " --profile boss --role-arn arn:aws:iam::" + account + ":role/deployer --alias by-role && " +
 		"kubectl config set-credentials by-profile --exec-api-version client.authentication.k8s.io/v1beta1 --exec-command kcm --exec-arg token,eks,--cluster-name,test,--profile,boss && " +
 		`kubectl config set-context by-profile --user by-profile --cluster "$(kubectl config view --context prod --minify -o 'jsonpath={.clusters[0].name}')" && kcm use prod --global`)
+	return tokenFile
 }
 
 func (m machine) testReadRole() {
 	testenv.Need(m.t, "aws")
-	m.withIdentityCenter()
+	login := m.withIdentityCenter()
 	m.admin("create", "clusterrole", "reader", "--verb", "get,list", "--resource", "configmaps")
 	m.admin("create", "clusterrolebinding", "reader", "--clusterrole", "reader", "--group", testcluster.ReaderRole)
 	rule := func(level, role string) {
@@ -87,6 +89,9 @@ func (m machine) testReadRole() {
 	term.fails(whoAmI, "is locked")
 	rule("ask", "Reader")
 	term.works(whoAmI, admin)
+	rule("read-only", "Reader")
+	m.Write(m.t, login, strings.Replace(m.Read(m.t, login), `"refreshToken"`, `"unused"`, 1))
+	pinned.works("kcm unlock --yes --for 2h", "the login ends before the unlock does", "kcm login")
 	m.holds("by-reader", false)
 	m.holds("by-admin", true)
 }
@@ -96,10 +101,11 @@ func (m machine) testNoPin() {
 	term := m.open()
 	term.works("kcm use prod --global --yes", "even reads are refused")
 	for range 2 {
-		// With no discovery cache, kubectl runs the plugin six times.
+		// With no discovery cache, kubectl runs the plugin five times.
 		said := term.fails("kubectl --context prod --cache-dir $(mktemp -d) delete configmap greeting", "needs a login to Identity Center")
-		if m.t.Log(said); strings.Count(said, "kcm env --stable") != 1 {
-			m.t.Errorf("want the remedy once:\n%s", said)
+		lines := strings.Split(said, "\n")
+		if strings.Count(said, "kcm env --stable") != 2 || !strings.Contains(lines[len(lines)-2], "kcm env --stable") {
+			m.t.Errorf("want the remedy first, and again above kubectl's last line:\n%s", said)
 		}
 	}
 	m.holds("greeting", true)

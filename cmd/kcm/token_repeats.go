@@ -6,16 +6,19 @@ import (
 	"path/filepath"
 	"time"
 
+	"kcm/internal/host/bounded"
 	"kcm/internal/host/process"
 	"kcm/internal/host/stamp"
 	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
 )
 
-// onceForKubectl leaves a plugin's error unsaid if the same kubectl has shown it already.
-// kubectl runs a plugin that fails six times, and the repeats would bury the remedy. Other
-// clients may show only the output of their last attempt, so they always get it.
-func onceForKubectl(err error) error {
+// kubectlAttempts is how often "kubectl get" runs a plugin that fails, if it has no cached discovery.
+const kubectlAttempts = 5
+
+// withoutRepeats leaves a plugin's error unsaid between kubectl's first attempt and its last,
+// where the repeats would bury the remedy. Other clients always get it.
+func withoutRepeats(err error) error {
 	if err == nil || os.Getenv("KUBERNETES_EXEC_INFO") == "" {
 		return err
 	}
@@ -32,8 +35,8 @@ func onceForKubectl(err error) error {
 	dir := filepath.Join(xdg.Cache(), "said")
 	xdg.DropOlder(dir, time.Minute)
 	mark := filepath.Join(dir, stamp.Digest(fmt.Sprint(process.IDOf(client)), err.Error()))
-	if _, missing := os.Stat(mark); missing != nil {
-		_ = xdg.SaveCache(mark, nil) // without it, the error is only said again
+	earlier, _ := bounded.File(mark) // it has a byte for each attempt
+	if xdg.SaveCache(mark, append(earlier, '.')) != nil || len(earlier) == 0 || len(earlier) == kubectlAttempts-1 {
 		return err
 	}
 	return exitError{code: exitFailed}
