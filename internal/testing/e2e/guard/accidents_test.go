@@ -84,6 +84,11 @@ func (m machine) testKeptRules() {
 func (m machine) testAdvice() {
 	m.Must(m.t, "kcm", "import", m.cluster.AdminKubeconfig)
 	term := m.open()
+	const stored = `find "$XDG_STATE_HOME" "$XDG_CONFIG_HOME" ~/.kube -type f -exec cksum {} + | sort`
+	before := term.works(stored)
+	if term.works("command kcm protect '*prod*' --access locked --dry-run", "nothing written"); term.works(stored) != before {
+		m.t.Errorf("a dry run has changed some of\n%s", before)
+	}
 	term.fails("kcm protect -l namespace=kube-system", "protects whole clusters")
 	term.works("kcm protect --tag env=prod --access read-only; kcm doctor || true", `"prod" is named like production`)
 	m.protect("read-only")
@@ -94,6 +99,18 @@ func (m machine) testAdvice() {
 		term.fails("kubectl --context prod --cache-dir $(mktemp -d) get configmaps "+flag, "takes only its context's own user")
 	}
 	m.holds("by-flag", false)
+}
+
+func (m machine) testEditPastTheLimit() {
+	m.Write(m.t, ".config/kcm/config.yaml", "protected: {names: [prod], timeLimit: 1s}")
+	m.Write(m.t, "other", m.cluster.Kubeconfig(m.t, "a", "fake"))
+	term := m.open()
+	defer term.works("chmod 600 ~/.kube/config")
+	term.works("kcm use prod --yes; kubectl config set-credentials extra --token edited; kubectl config set-context extra --cluster dev --user extra; chmod 400 ~/.kube/config")
+	term.works("sleep 2; kcm --kubeconfig other rename a b")
+	if other := m.Read(m.t, "other"); strings.Contains(other, "extra") || !strings.Contains(other, "name: b") {
+		m.t.Errorf("the other file is now\n%s", other)
+	}
 }
 
 func (m machine) testOneServer() {
@@ -129,6 +146,12 @@ func (m machine) testHarmless() {
 	// Only the server can say that it lacks OpenShift's API.
 	term.fails(k+"get --raw /apis/build.openshift.io/v1/namespaces/default/builds/b/log", "NotFound")
 	term.fails(k+"create --raw '/apis/project.openshift.io/v1/projectrequests?dryRun=All' -f <(echo {})", "prod is read-only")
+
+	screen := testterm.NewSilent(m.t, 200, 24)
+	wait := screen.Start(m.Command("kcm", "exec", "prod", "--", "bash", "-c", "set -m; "+k+"get namespaces & wait $! && timeout 30 "+k+"get configmaps"))
+	screen.Await("kube-system")
+	screen.Await("greeting")
+	wait()
 
 	port, _ := m.gate()
 	term.run("HOME=$(mktemp -d) env -u XDG_STATE_HOME -u XDG_CONFIG_HOME -u XDG_CACHE_HOME " + k + "create configmap after-fault")

@@ -104,8 +104,8 @@ func (m machine) testNoPin() {
 		// With no discovery cache, kubectl runs the plugin five times.
 		said := term.fails("kubectl --context prod --cache-dir $(mktemp -d) delete configmap greeting", "needs a login to Identity Center")
 		lines := strings.Split(said, "\n")
-		if strings.Count(said, "kcm env --stable") != 2 || !strings.Contains(lines[len(lines)-2], "kcm env --stable") {
-			m.t.Errorf("want the remedy first, and again above kubectl's last line:\n%s", said)
+		if strings.Count(said, "kcm env --stable") != 2 || !strings.Contains(lines[len(lines)-3], "kcm env --stable") {
+			m.t.Errorf("want the remedy first, and again above kubectl's last two lines:\n%s", said)
 		}
 	}
 	m.holds("greeting", true)

@@ -53,7 +53,7 @@ func TestGuard(t *testing.T) {
 		{"with-and-allow", machine.testWithAndAllow}, {"sandbox", machine.testSandbox}, {"new-entry", machine.testNewEntry},
 		{"small-unlock", machine.testSmallUnlock}, {"require-person", machine.testRequirePerson}, {"kept-rules", machine.testKeptRules},
 		{"advice", machine.testAdvice}, {"one-server", machine.testOneServer}, {"raised-level", machine.testRaisedLevel},
-		{"harmless", machine.testHarmless}, {"revived", machine.testRevived},
+		{"edit-past-limit", machine.testEditPastTheLimit}, {"harmless", machine.testHarmless}, {"revived", machine.testRevived},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			m := machine{env, cluster, t}
