@@ -7,6 +7,7 @@ import (
 	"kcm/internal/guard"
 	"kcm/internal/guard/gate"
 	"kcm/internal/guard/policy"
+	"kcm/internal/source"
 	"kcm/internal/terminal/pin/keeper"
 	"kcm/internal/text"
 	"kcm/merge"
@@ -43,7 +44,8 @@ func (r *Report) AddGuard(g *guard.Guard, contexts []merge.Context, whole bool) 
 		add(Bypass, b.File, b.Remedy, fmt.Sprintf("outside a pin, context %q can get round the guard with %s", b.Context, b.Cause))
 	}
 	for _, c := range contexts {
-		if role := g.ReadRole(g.Situation(policy.Caller{}, c), r.Config.AuthInfos[c.User]); role != nil && role.Problem != "" {
+		user := r.Config.AuthInfos[c.User]
+		if role := g.ReadRole(g.Situation(policy.Caller{}, c), user); role != nil && role.Problem != "" && source.AsksKcm(user) {
 			add(NoReadRole, c.File, `change protected.readRole, or read it through the path from "kcm env --stable"`,
 				fmt.Sprintf("context %q has no read role: %s", c.Name, role.Problem))
 		}

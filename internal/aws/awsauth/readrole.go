@@ -74,11 +74,14 @@ func (id *Identity) AsReadRole(ctx context.Context, glob string) (*Identity, err
 }
 
 // ReadRoleOf returns what [Identity.AsReadRole] last found for a kubeconfig's user entry,
-// or "" and no error if the login's roles have not been listed. It makes no call.
+// or "" and no error if the files do not tell. It makes no call.
 func ReadRoleOf(user *api.AuthInfo, glob string) (string, error) {
 	signer, readable := eksentry.SigningOf(user)
+	if !readable {
+		return "", nil
+	}
 	behind, ok := loginBehind(signer)
-	if !readable || !ok {
+	if !ok {
 		return "", errNoLogin
 	}
 	known, ok := credcache.Load[assigned](behind.session.assignedName(behind.account))

@@ -2,6 +2,7 @@ package eksentry
 
 import (
 	"cmp"
+	"slices"
 
 	"kcm/internal/kubeconfig"
 
@@ -55,10 +56,16 @@ type Target struct{ Cluster, Region, Account string }
 
 // TargetOf returns what a user entry asks a known EKS token program for, or nothing.
 func TargetOf(u *api.AuthInfo) Target {
-	if u == nil || u.Exec == nil {
+	plugin := kubeconfig.PluginOf(u)
+	if plugin == nil {
 		return Target{}
 	}
+	words := append([]string{plugin.Command}, plugin.Args...)
+	// Any wrapper may run kcm, under any name, and no other program has these subcommands.
+	if at := slices.Index(words, "token"); at > 0 && at+1 < len(words) && words[at+1] == "eks" {
+		words = append([]string{AuthKcm}, words[at:]...)
+	}
 	// A flag that is not known changes who signs, and not the cluster.
-	flags, _ := tokenFlags(append([]string{u.Exec.Command}, u.Exec.Args...), map[string]string{})
+	flags, _ := tokenFlags(words, map[string]string{})
 	return Target{flags["cluster"], flags["region"], flags["account"]}
 }
