@@ -179,7 +179,7 @@ func (all checkup) findings() string {
 		verb = "would fix"
 	}
 	for _, done := range all.Fixed {
-		fmt.Fprintf(&b, "%s %s\n", paint(green, verb+":"), text.Safe(short(done)))
+		b.WriteString(wrapped(paint(green, verb+":") + " " + text.Safe(short(done))))
 	}
 	for _, f := range all.Findings {
 		where, colour, remedy := short(f.File), yellow, f.Remedy
@@ -192,8 +192,8 @@ func (all checkup) findings() string {
 		if f.Fixable && !strings.Contains(remedy, "--fix") {
 			remedy += `, or run "kcm doctor --fix"`
 		}
-		fmt.Fprintf(&b, "%s %s: %s\n", paint(colour, string(f.Severity)+":"), text.Safe(where), text.Safe(f.Message))
-		fmt.Fprintf(&b, "  %s %s\n", paint(faint, "remedy:"), text.Safe(remedy))
+		b.WriteString(wrapped(paint(colour, string(f.Severity)+":") + " " + text.Safe(where+": "+f.Message)))
+		b.WriteString(wrapped("  " + paint(faint, "remedy:") + " " + text.Safe(remedy)))
 	}
 	return b.String()
 }
@@ -226,14 +226,14 @@ func (all checkup) printConnections() error {
 		}
 		rows = append(rows, r)
 		if c.Remedy != "" {
-			remedies = append(remedies, fmt.Sprintf("remedy for %s: %s", c.Status, c.Remedy))
+			remedies = append(remedies, wrapped(text.Safe(fmt.Sprintf("remedy for %s: %s", c.Status, c.Remedy))))
 		}
 	}
 	if err := printTable([]string{"CONTEXT", "STATUS", "VERSION", "DETAIL"}, rows); err != nil {
 		return err
 	}
 	slices.Sort(remedies)
-	return printLines(slices.Compact(remedies)...)
+	return print(strings.Join(slices.Compact(remedies), ""))
 }
 
 func (all checkup) count(severity doctor.Severity) (n int) {

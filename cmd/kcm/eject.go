@@ -57,11 +57,11 @@ func runEject(c *invocation) error {
 		return err
 	}
 	if names := guarded[merge.Updated]; len(names) > 0 {
-		tell("warning", "the AWS CLI asks for no unlock, so outside a pin nothing will guard "+text.List(names, 5), "")
+		tell("warning", "the AWS CLI asks for no unlock, so outside a pin nothing will guard "+text.List(names, 3), "")
 	}
 	additions := setup.Additions()
 	if names := guarded[merge.Refused]; len(names) > 0 && len(additions) > 0 {
-		say(`the lines of "kcm setup" stay, since without them kcm would refuse even to read %s`, text.List(names, 5))
+		say(`the lines of "kcm setup" stay, since without them kcm would refuse even to read %s`, text.List(names, 3))
 		additions = nil
 	}
 	if len(result.Writes)+len(additions) > 0 && !c.Bool("dry-run") {
@@ -114,8 +114,12 @@ func prepareEject(c *invocation, report eject.Report, additions []setup.Addition
 	if n := len(report.Profiles); n > 0 {
 		deeds = append(deeds, "add "+text.Count(n, "AWS profile"))
 	}
+	var files []string
 	for _, a := range additions {
-		deeds = append(deeds, "take kcm's lines out of "+text.Safe(short(a.File)))
+		files = append(files, text.Safe(short(a.File)))
+	}
+	if len(files) > 0 {
+		deeds = append(deeds, "take kcm's lines out of "+strings.Join(files, " and "))
 	}
 	what := strings.Join(deeds, ", and ")
 	if !c.Bool("yes") {

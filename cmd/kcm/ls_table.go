@@ -139,7 +139,7 @@ func printContexts(all []listed, wide bool) error {
 			rows[i].cells[j] = col.cells[i]
 		}
 	}
-	return printTable(header, rows)
+	return print(tableText(header, rows, 0))
 }
 
 func (col *lsColumn) fill(all []listed) {

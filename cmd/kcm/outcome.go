@@ -9,6 +9,7 @@ import (
 
 	"kcm/internal/terminal"
 	"kcm/internal/text"
+	"kcm/internal/text/columns"
 	"kcm/merge"
 	"kcm/merge/store"
 )
@@ -106,7 +107,8 @@ func printChanges(changes []merge.Change) error {
 			} else if ch.Detail != "" {
 				line += " (" + ch.Detail + ")"
 			}
-			fmt.Fprintf(&b, "%s %s\n", paint(cmp.Or(colours[action], cyan), fmt.Sprintf("%-9s", action)), text.Safe(line))
+			line = paint(cmp.Or(colours[action], cyan), fmt.Sprintf("%-9s", action)) + " " + text.Safe(line)
+			fmt.Fprintln(&b, columns.Wrap(line, widthOf(os.Stdout), strings.Repeat(" ", 10)))
 			if ch.Exec != "" {
 				fmt.Fprintf(&b, "%9s %s %s\n", "", paint(yellow, "kubectl will run:"), text.Safe(ch.Exec))
 			}

@@ -6,7 +6,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 	"sigs.k8s.io/yaml"
 
@@ -118,44 +117,8 @@ func painter(f *os.File) func(colour, string) string {
 	}
 }
 
-// A row is one line of a table.
-type row struct {
-	colour colour
-	cells  []string
-}
-
-// printTable aligns rows in columns. It leaves out a column with nothing in it.
-func printTable(header []string, rows []row) error {
-	var widths []int
-	for _, r := range rows {
-		for i, cell := range r.cells {
-			if r.cells[i] = text.Safe(cell); i == len(widths) {
-				widths = append(widths, 0)
-			}
-			widths[i] = max(widths[i], ansi.StringWidth(r.cells[i]))
-		}
-	}
-	if header != nil {
-		for i := range widths {
-			if widths[i] > 0 || header[i] == "CURRENT" || header[i] == "NAMESPACE" {
-				widths[i] = max(widths[i], len(header[i]))
-			}
-		}
-		rows = append([]row{{bold, header}}, rows...)
-	}
-	var all strings.Builder
-	paint := painter(os.Stdout)
-	for _, r := range rows {
-		var line strings.Builder
-		for i, cell := range r.cells {
-			if widths[i] > 0 {
-				line.WriteString(cell + strings.Repeat(" ", widths[i]+2-ansi.StringWidth(cell)))
-			}
-		}
-		all.WriteString(paint(r.colour, strings.TrimRight(line.String(), " ")) + "\n")
-	}
-	return print(all.String())
-}
+// wrapped returns a line of a result. On a terminal, it wraps it.
+func wrapped(line string) string { return columns.Wrap(line, widthOf(os.Stdout), "    ") + "\n" }
 
 // printDiff writes a diff, in which secrets are already hidden.
 func printDiff(diff string) error {

@@ -46,8 +46,8 @@ type setupRun struct {
 	yes, dryRun bool
 	// config is the kubeconfig with the syncs that were agreed to.
 	config *api.Config
-	// loadsKcm says that a new terminal will have the init line, and addedLines that this run added it.
-	loadsKcm, addedLines bool
+	// loadsKcm says that a new terminal will have the init line.
+	loadsKcm bool
 	// changed and failed say whether any step did so.
 	changed, failed bool
 }
@@ -190,7 +190,7 @@ func (s *setupRun) sync(about string, prepare func(source.Environment) (*source.
 		} else if len(changes) > shown {
 			say("and %d more", len(changes)-shown)
 		}
-		err = s.agree(`add %s to %s, and let "kcm sync" repeat this search?`, text.Count(count(changes, merge.Added), "context"), short(run.t.Home()))
+		err = s.agree("add %s to %s, and save this search?", text.Count(count(changes, merge.Added), "context"), short(run.t.Home()))
 		if err != nil {
 			return preview, err
 		}
@@ -260,7 +260,7 @@ func (s *setupRun) addLines() error {
 			say("wrote %s", short(file))
 		}
 	}
-	s.loadsKcm, s.addedLines, s.changed = true, true, true
+	s.loadsKcm, s.changed = true, true
 	return nil
 }
 
@@ -292,7 +292,7 @@ func (s *setupRun) addRules() error {
 			return err
 		}
 	}
-	say("with that, reads pass and each change waits for your yes; where kcm is not loaded, kcm gives out no credential for them")
+	say("in a terminal that loads kcm, reads then pass and each change waits for your yes; other programs need the kubeconfig that is named at the end")
 	if err := s.agree("save %s?", text.Count(len(proposal.Rules), "rule")); err != nil {
 		return err
 	}
@@ -319,7 +319,7 @@ func (s *setupRun) sayNext() error {
 	if !s.changed {
 		say("nothing was changed")
 	}
-	if s.addedLines {
+	if s.loadsKcm && s.c.shell == nil {
 		say("open a new terminal first; this one has not loaded kcm")
 	}
 	if len(s.config.Contexts) == 0 {

@@ -38,13 +38,13 @@ var dialects = map[string]dialect{
   command -v %[1]s >/dev/null; then
   eval "$(%[1]s init bash --pin)"
 %[2]sfi
-`, `  [[ ${PS1-} == *KCM_PROMPT* ]] || PS1='${KCM_PROMPT:+[$KCM_PROMPT] }'${PS1-}
+`, `  [[ ${PS1-} == *KCM_PROMPT* ]] || PS1='${KCM_PROMPT:+$KCM_PROMPT }'${PS1-}
 `},
 	"zsh": {`if command -v %[1]s >/dev/null; then
   eval "$(%[1]s init zsh --pin)"
 %[2]sfi
 `, `  setopt prompt_subst
-  [[ $PROMPT == *KCM_PROMPT* ]] || PROMPT='${KCM_PROMPT:+[$KCM_PROMPT] }'$PROMPT
+  [[ $PROMPT == *KCM_PROMPT* ]] || PROMPT='${KCM_PROMPT:+$KCM_PROMPT }'$PROMPT
 `},
 	"fish": {`if command -q %[1]s
     %[1]s init fish --pin | source
@@ -58,7 +58,7 @@ var dialects = map[string]dialect{
 }
 `, `    if ("$function:prompt" -notmatch 'kcm') {
         $kcmOwnPrompt = $function:prompt
-        function prompt { "$(if ($KCM_PROMPT) { "[$KCM_PROMPT] " })$(& $kcmOwnPrompt)" }
+        function prompt { "$(if ($KCM_PROMPT) { "$KCM_PROMPT " })$(& $kcmOwnPrompt)" }
     }
 `},
 }

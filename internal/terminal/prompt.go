@@ -33,7 +33,8 @@ type Prompt struct {
 
 // For returns the prompt for a shell, in its colour.
 func (p Prompt) For(s *shell.Shell) string {
-	if os.Getenv("NO_COLOR") != "" {
+	// A shell must be able to tell that it is empty.
+	if os.Getenv("NO_COLOR") != "" || p.Text == "" {
 		return s.Prompt(p.Text, "")
 	}
 	return s.Prompt(p.Text, p.Color.Code())

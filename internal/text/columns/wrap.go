@@ -17,7 +17,7 @@ func Wrap(message string, width int, indent string) string {
 		switch size := Width(piece); {
 		case i == 0:
 			used = size
-		case used+1+size <= width:
+		case used+1+size <= width || used <= Width(indent): // a break there would gain nothing
 			b.WriteString(" ")
 			used += 1 + size
 		default:

@@ -39,11 +39,12 @@ func TestSetupLeadsToAGuardedPrompt(t *testing.T) {
 			enter(start, "dev:default")
 			enter(source+" ~/"+d.startup, "own>")
 			screen := enter("kcm use prod", "prod:default [approve]")
-			if strings.Contains(screen, "] [dev") || strings.Contains(screen, "not found") || m.config().CurrentContext != "dev" {
+			if strings.Contains(screen, "] dev:") || strings.Contains(screen, "not found") || m.config().CurrentContext != "dev" {
 				t.Errorf("the file is on %s, and the screen has:\n%s", m.config().CurrentContext, screen)
 			}
 			if d.name == "bash" {
-				enter("clear; PATH=/usr/bin:/bin KCM_PIN= KUBECONFIG= bash --noprofile -i", "[dev:default] own>")
+				enter("clear; kcm unset; echo \"(${#KCM_PROMPT})\"", "(0)")
+				enter("clear; PATH=/usr/bin:/bin KCM_PIN= KUBECONFIG= bash --noprofile -i", "dev:default own>")
 				if r := m.Must(t, "sh", "-ic", ". ~/.bash_profile; echo $KUBECONFIG"); strings.Contains(r.Stderr, "bash_profile") {
 					t.Errorf("sh cannot read the lines: %v", r)
 				}
