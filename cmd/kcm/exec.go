@@ -19,13 +19,15 @@ func execCommand() *cli.Command {
 			KCM_CONTEXT holds the context's name.
 
 			If a glob or -l matches several contexts they run in parallel, each with a copy of piped
-			input. Each line is prefixed, and any failure is a failure. --group waits, and prints each
-			result whole and identical ones once. A command that reaches --timeout exits 124.
+			input. Each line is prefixed, and any failure is a failure. Contexts that fail in the same
+			way share one message. --table waits, and joins the tables of kubectl or helm under a CONTEXT
+			column. --group waits, and prints each result whole and identical ones once. A command that
+			reaches --timeout exits 124.
 
 			--env-from follows a pod's envFrom: the last source wins, and --env beats them all. Values
 			never reach the disk. Keys that would steer this machine, such as PATH, are skipped.`,
 		UsageText: "kcm exec dev -- kubectl get pods\n" +
-			"kcm exec '*.eu-west-1.*' -- kubectl get nodes\n" +
+			"kcm exec '*.eu-west-1.*' --table -- kubectl get nodes\n" +
 			"kcm exec -l env=prod,role=ReadOnly --group --timeout 20s -- kubectl get --raw /readyz\n" +
 			"kcm exec dev -n shop --env-from configmap/api --env-from secret/api -- ./api",
 		Flags: append(privateFlags(),
@@ -33,6 +35,7 @@ func execCommand() *cli.Command {
 			&cli.IntFlag{Name: "parallel", Value: 16, Usage: "run at most `N` at once; 16 by default"},
 			&cli.DurationFlag{Name: "timeout", Usage: "stop each command after this `DURATION`"},
 			&cli.BoolFlag{Name: "group", Usage: "print each result whole at the end, and identical ones once"},
+			&cli.BoolFlag{Name: "table", Usage: "join the commands' tables into one, with a CONTEXT column"},
 			outputFlag("json")),
 		Action: action(runExec),
 	}
@@ -44,8 +47,8 @@ func runExec(c *invocation) error {
 		return usage(errors.New("--parallel must be at least 1"))
 	case c.Duration("timeout") < 0:
 		return usage(errors.New("--timeout needs a length of time, such as 30s"))
-	case c.Bool("group") && wantsJSON(c):
-		return usage(errors.New("--group and -o json are two forms of output; give one"))
+	case c.Bool("group") && c.Bool("table"), wantsJSON(c) && (c.Bool("group") || c.Bool("table")):
+		return usage(errors.New("--table, --group and -o json are forms of output; give one"))
 	}
 	t := c.openForSwitch()
 	chosen, err := selectContexts(c, t, c.Args().Slice())

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"net/url"
 	"os"
 	"os/exec"
 	"slices"
@@ -13,10 +14,11 @@ import (
 	"kcm/internal/terminal/fanout"
 	"kcm/internal/text"
 	"kcm/internal/text/columns"
+	"kcm/merge"
 )
 
 // holdsOutput reports whether nothing is printed until every command has ended.
-func holdsOutput(c *invocation) bool { return c.Bool("group") || wantsJSON(c) }
+func holdsOutput(c *invocation) bool { return c.Bool("table") || c.Bool("group") || wantsJSON(c) }
 
 // fanOut runs the commands of "kcm exec" side by side, and prints how they ended.
 func fanOut(c *invocation, t *terminal.Terminal, runs []privateRun) error {
@@ -24,7 +26,9 @@ func fanOut(c *invocation, t *terminal.Terminal, runs []privateRun) error {
 		return err
 	}
 	jobs := make([]fanout.Job, len(runs))
+	names := fanout.Names{}
 	for i, r := range runs {
+		names[r.to.Context().Name] = namesInMessages(r.to.Context())
 		jobs[i] = fanout.Job{Name: r.to.Context().Name, Prepare: func() (*exec.Cmd, func(), error) {
 			finish, err := r.pin(c, t)
 			return r.cmd, finish, err
@@ -33,7 +37,7 @@ func fanOut(c *invocation, t *terminal.Terminal, runs []privateRun) error {
 	// Behind a pipe, another program may be writing these lines to the same terminal.
 	status := newStatusLine(holdsOutput(c) || !process.IsPipe(os.Stdout))
 	options := fanout.Options{
-		Parallel: c.Int("parallel"), Timeout: c.Duration("timeout"),
+		Parallel: c.Int("parallel"), Timeout: c.Duration("timeout"), Names: names,
 		OnProgress: func(p fanout.Progress) { status.show(describeProgress(p)) },
 	}
 	if !isTerminal(os.Stdin) {
@@ -46,15 +50,75 @@ func fanOut(c *invocation, t *terminal.Terminal, runs []privateRun) error {
 	status.clear()
 
 	var err error
-	if wantsJSON(c) {
+	switch {
+	case wantsJSON(c):
 		err = printJSON(results)
-	} else if c.Bool("group") {
-		err = printGroups(fanout.Fold(results))
+	case c.Bool("group"):
+		err = printGroups(fanout.Fold(results, names))
+	default:
+		err = printTables(fanout.Join(results)) // there are none if the output was streamed
+		printMessages(results, names)
 	}
 	if err != nil {
 		return err
 	}
 	return failureOf(results)
+}
+
+// namesInMessages returns what an error may call a context's cluster, its user and its account.
+func namesInMessages(c merge.Context) []string {
+	names := []string{c.Cluster, c.User, c.Namespace}
+	if server, err := url.Parse(c.Server); err == nil {
+		names = append(names, server.Hostname(), strings.ToLower(server.Hostname()))
+	}
+	for _, fact := range []string{"cluster", "account", "accountName", "region", "profile", "role"} {
+		names = append(names, c.Facts[fact])
+	}
+	return names
+}
+
+func printTables(tables []*fanout.Table) error {
+	texts := make([]string, len(tables))
+	for i, table := range tables {
+		texts[i] = table.String()
+	}
+	return print(strings.Join(texts, "\n"))
+}
+
+// printMessages prints what the results hold of standard error, once for all that say the same.
+func printMessages(results []fanout.Result, names fanout.Names) {
+	var messages []fanout.Result
+	for _, r := range results {
+		if r.Stdout = ""; r.Stderr != "" {
+			messages = append(messages, r)
+		}
+	}
+	paint := painter(os.Stderr)
+	for _, g := range fanout.Fold(messages, names) {
+		prefix := paint(groupColour(g), someNames(g.Names, widthOf(os.Stderr)/2)+" | ")
+		for line := range strings.Lines(fanout.WithoutRetries(g.Stderr)) {
+			fmt.Fprint(os.Stderr, prefix+withLineEnd(line))
+		}
+	}
+}
+
+// someNames lists as many names as fit in some cells, and at least one. With no room given, it lists all.
+func someNames(names []string, room int) string {
+	if room <= 0 {
+		return text.Safe(strings.Join(names, ", "))
+	}
+	n := min(len(names), room)
+	for n > 1 && columns.Width(text.List(names, n)) > room {
+		n--
+	}
+	return text.Safe(text.List(names, n))
+}
+
+func groupColour(g fanout.Group) colour {
+	if g.ExitCode != 0 {
+		return red
+	}
+	return cyan
 }
 
 // prefixed returns a stream to out that starts each line with the name of its context.
@@ -104,12 +168,10 @@ func sameDestination(a, b *os.File) bool {
 	return isTerminal(a) && isTerminal(b) || errA == nil && errB == nil && os.SameFile(first, second)
 }
 
-// groupHeading is one line, or on a terminal that is too narrow for that, a line for each name.
+// groupHeading is one line. On a terminal that is too narrow for that, a group that has
+// succeeded gets a line for each name. The run's last line names those that have failed.
 func groupHeading(out *os.File, g fanout.Group, isLargest bool) string {
-	about, colour := ending(g.Result), cyan
-	if g.ExitCode != 0 {
-		colour = red
-	}
+	about, colour := ending(g.Result), groupColour(g)
 	if len(g.Names) > 1 {
 		about = text.Count(len(g.Names), "context") + ", " + about
 	}
@@ -117,6 +179,10 @@ func groupHeading(out *os.File, g fanout.Group, isLargest bool) string {
 	line := fmt.Sprintf("=== %s (%s)", text.Safe(strings.Join(g.Names, ", ")), about)
 	if room := widthOf(out); room == 0 || columns.Width(line) <= room || len(g.Names) == 1 {
 		return paint(colour, line) + "\n"
+	}
+	if g.ExitCode != 0 {
+		rest := " (" + ending(g.Result) + ")"
+		return paint(colour, "=== "+someNames(g.Names, max(widthOf(out)-len("=== "+rest), 1))+rest) + "\n"
 	}
 	// The largest group is all that the others leave, so a few of its names will do.
 	const few = 3
@@ -145,24 +211,40 @@ func ending(r fanout.Result) string {
 	return fmt.Sprint("exit ", r.ExitCode)
 }
 
-// failureOf names the contexts that failed, and has the exit code of the first.
+// failureOf says which contexts failed, and has the exit code of the first.
 func failureOf(results []fanout.Result) error {
-	var failed []string
-	code := 0
+	var endings, succeeded []string
+	failed, code := map[string][]string{}, 0 // by ending
 	for _, r := range results {
-		if r.ExitCode != 0 {
-			failed = append(failed, fmt.Sprintf("%s (%s)", r.Name, ending(r)))
-			code = cmp.Or(code, r.ExitCode)
+		if r.ExitCode == 0 {
+			succeeded = append(succeeded, r.Name)
+			continue
 		}
+		if failed[ending(r)] == nil {
+			endings = append(endings, ending(r))
+		}
+		failed[ending(r)], code = append(failed[ending(r)], r.Name), cmp.Or(code, r.ExitCode)
 	}
-	if len(failed) == 0 {
+	if code == 0 {
 		return nil
 	}
-	// If all failed, or the user stopped the run, the names tell little.
-	named := len(failed)
-	if named == len(results) || slices.ContainsFunc(results, func(r fanout.Result) bool { return r.ExitCode == exitCancelled }) {
-		named = 10
+	// Of many, the shorter list says as much. If the user stopped the run, the names tell little.
+	const few = 3
+	count, limit := len(results)-len(succeeded), len(results)
+	if slices.ContainsFunc(results, func(r fanout.Result) bool { return r.ExitCode == exitCancelled }) {
+		limit = few
 	}
-	names := text.Safe(text.List(failed, named))
-	return exitError{code, fmt.Errorf("the command failed in %d of %s: %s", len(failed), text.Count(len(results), "context"), names)}
+	var which string
+	switch {
+	case count <= few || count <= len(succeeded):
+		for i, how := range endings {
+			endings[i] = fmt.Sprintf("%s (%s)", text.List(failed[how], limit), how)
+		}
+		which = ": " + strings.Join(endings, "; ")
+	case len(succeeded) == 0:
+		which = " (" + strings.Join(endings, ", ") + ")"
+	default:
+		which = " (" + strings.Join(endings, ", ") + "): all but " + text.List(succeeded, limit)
+	}
+	return exitError{code, fmt.Errorf("the command failed in %d of %s%s", count, text.Count(len(results), "context"), text.Safe(which))}
 }

@@ -40,7 +40,7 @@ type Job struct {
 type Result struct {
 	Name     string `json:"context"`
 	ExitCode int    `json:"exitCode"`
-	// Stdout and Stderr are empty if the output was streamed.
+	// Stdout and Stderr lack what was streamed.
 	Stdout   string `json:"stdout"`
 	Stderr   string `json:"stderr"`
 	TimedOut bool   `json:"timedOut,omitempty"`
@@ -69,7 +69,10 @@ type Options struct {
 	// Stdin, unless nil, is copied to each command. It is read only as far as one of them reads.
 	Stdin io.Reader
 	// Stdout and Stderr take the output, if set. Otherwise it is kept in the results.
+	// The last that a failed command writes to Stderr is left in its result, for [Fold].
 	Stdout, Stderr *Stream
+	// Names tell which commands fail in the same way.
+	Names Names
 	// OnProgress, unless nil, is called whenever a job begins or ends, one call at a time.
 	OnProgress func(Progress)
 }
@@ -94,6 +97,7 @@ func Run(jobs []Job, o Options) []Result {
 		})
 	}
 	_ = all.Wait() // failures are in the results
+	r.settleFailures(results)
 	return results
 }
 
@@ -106,6 +110,7 @@ type runner struct {
 
 	mu       sync.Mutex
 	progress Progress
+	failures []*failure
 }
 
 func (r *runner) begin(name string) {
@@ -132,13 +137,23 @@ func (r *runner) report(change func(*Progress)) {
 }
 
 func (r *runner) run(job Job) Result {
-	stdout, stderr := r.newOutput(r.Stdout, job.Name), r.newOutput(r.Stderr, job.Name)
+	stdout, stderr := &output{stream: r.passTo(r.Stdout, job.Name)}, &output{}
+	late := delay{pass: r.passTo(r.Stderr, job.Name)}
+	if r.Stderr != nil {
+		stderr.stream = late.add
+	}
 	code, err := r.execute(job, stdout, stderr)
 	result := Result{Name: job.Name, ExitCode: code, TimedOut: errors.Is(err, ErrTimedOut)}
 	if err != nil {
 		stderr.note("kcm: " + text.Safe(err.Error()))
 	}
 	result.Stdout, result.Stderr = stdout.finish(), stderr.finish()
+	if last := late.end(); last != "" && code == 0 {
+		_ = late.pass(last) // the command has ended, and nobody is left to tell
+	} else if last != "" {
+		result.Stderr = last
+		r.noteFailure(result, late.pass)
+	}
 	return result
 }
 

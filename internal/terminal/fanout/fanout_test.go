@@ -128,7 +128,7 @@ func TestFoldJoinsOnlyWhatIsIdentical(t *testing.T) {
 		{Name: "b", Stdout: "ok"},
 		{Name: "c", Stdout: "ok", Stderr: "warning"},
 		{Name: "d", Stdout: "ok"},
-	})
+	}, nil)
 	var names [][]string
 	for _, g := range got {
 		names = append(names, g.Names)

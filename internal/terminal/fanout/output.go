@@ -3,8 +3,7 @@ package fanout
 import (
 	"bytes"
 	"fmt"
-	"io"
-	"sync"
+	"strings"
 )
 
 // maxKept bounds what is held of one command's output, which "kubectl logs -f" never ends.
@@ -17,16 +16,29 @@ type output struct {
 	held    []byte
 	dropped int
 
-	stream  io.Writer
-	prefix  string
-	writing sync.Locker
+	// stream is nil if the output is kept.
+	stream func(lines string) error
 }
 
-func (r *runner) newOutput(s *Stream, name string) *output {
+// passTo returns a function that writes a job's lines to s, or nil if s is.
+func (r *runner) passTo(s *Stream, name string) func(lines string) error {
 	if s == nil {
-		return &output{}
+		return nil
 	}
-	return &output{stream: s.Out, prefix: s.Prefix(name), writing: &r.writing}
+	prefix := s.Prefix(name)
+	return func(lines string) error {
+		var prefixed []byte
+		for line := range strings.Lines(lines) {
+			prefixed = append(append(prefixed, prefix...), line...)
+		}
+		if len(prefixed) == 0 {
+			return nil
+		}
+		r.writing.Lock()
+		defer r.writing.Unlock()
+		_, err := s.Out.Write(prefixed)
+		return err
+	}
 }
 
 func (o *output) Write(b []byte) (int, error) {
@@ -48,15 +60,9 @@ func (o *output) passLines() error {
 	if end == 0 {
 		return nil
 	}
-	var lines []byte
-	for line := range bytes.Lines(o.held[:end]) {
-		lines = append(append(lines, o.prefix...), line...)
-	}
+	lines := string(o.held[:end])
 	o.held = append(o.held[:0], o.held[end:]...)
-	o.writing.Lock()
-	defer o.writing.Unlock()
-	_, err := o.stream.Write(lines)
-	return err
+	return o.stream(lines)
 }
 
 // note adds a line of kcm's own, after the command has ended.
