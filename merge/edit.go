@@ -127,6 +127,7 @@ func (p *Plan) removeContext(name string, c *api.Context, needed map[entryName]i
 	} else if owner.after.CurrentContext == name {
 		owner.after.CurrentContext = ""
 	}
+	p.handOverMark(name)
 	contexts.remove(p, name)
 	clusters.release(p, name, c, func(c *api.Context) string { return c.Cluster }, needed)
 	users.release(p, name, c, func(c *api.Context) string { return c.AuthInfo }, needed)
@@ -210,6 +211,7 @@ func (p *Plan) Delete(config *api.Config) error {
 		if p.Current() == name {
 			p.unset()
 		}
+		p.handOverMark(name)
 		contexts.remove(p, name)
 		p.report(Change{Action: Removed, Context: name})
 	}

@@ -234,13 +234,14 @@ func (im *importer) refresh(c, in *api.Context, label string) bool {
 	}
 	if old := c.AuthInfo; im.servesOthers(old, in.AuthInfo) {
 		fresh := users.freeName(im.Plan, in.AuthInfo+"@"+label, im.needed)
-		have = resolvedUser(have, d)
-		users.put(im.Plan, fresh, have)
 		for _, name := range contexts.names(im.Plan) {
 			if other := contexts.get(im.Plan, name); other.AuthInfo == old && other.Cluster == c.Cluster {
+				im.handOverMark(name)
 				other.AuthInfo = fresh
 			}
 		}
+		have = resolvedUser(have, d)
+		users.put(im.Plan, fresh, have)
 	}
 	copyCredential(have, incoming)
 	if have.Exec != nil {

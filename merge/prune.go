@@ -128,7 +128,9 @@ func (s *syncer) prune(before []File, batches []Batch, work []*wanted) {
 			return nil
 		}
 		earlier := NewPlan(before)
-		earlier.liftTunnels() // as the sync has done with its own
+		// The sync has done the same with its own.
+		earlier.spreadMarks()
+		earlier.liftTunnels()
 		return earlier
 	})
 	for _, m := range found {

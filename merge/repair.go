@@ -47,6 +47,7 @@ func (d *document) surface() (notes []string) {
 		return nil
 	}
 	p := &Plan{docs: []*document{&trial}}
+	gather := p.spreadMarks()
 	for _, part := range parts {
 		part, _ = kubeconfig.Mend(part)
 		config, err := Load(File{Path: d.Path, Data: part})
@@ -62,10 +63,12 @@ func (d *document) surface() (notes []string) {
 				config.AuthInfos[c.AuthInfo] = resolvedUser(have, d)
 			}
 		}
+		kubeconfig.SpreadMarks(config)
 		if im := (importer{Plan: p, from: config, own: true}); im.run() != nil {
 			return nil
 		}
 	}
+	gather()
 	*d = trial
 	notes = []string{"merged the content that kubectl ignored"}
 	for _, c := range p.changes {

@@ -92,6 +92,8 @@ func earlierNames(today, earlier *api.Config) map[string]string {
 // contexts are called there.
 func (d *document) keep(today *api.Config) (map[string]string, error) {
 	p := &Plan{docs: []*document{d}}
+	defer p.spreadMarks()()
+	kubeconfig.SpreadMarks(today)
 	// A synced entry is the same one for as long as its mark says so.
 	for name, c := range today.Clusters {
 		if old := d.after.Clusters[name]; old != nil && sameMark(kubeconfig.ReadMark(old.Extensions), kubeconfig.ReadMark(c.Extensions)) {

@@ -49,6 +49,7 @@ func (p *Plan) Sync(before []File, batches ...Batch) error {
 		}
 		work = append(work, found...)
 	}
+	defer p.spreadMarks()()
 	defer p.liftTunnels()()
 	s := newSyncer(p)
 	// Pruning comes first, so that it frees names.
@@ -222,16 +223,22 @@ func (s *syncer) add(w *wanted) (string, error) {
 	}
 	c := &api.Context{Cluster: s.clusters[w.key()], AuthInfo: s.users[w.key()]}
 	if alias := w.batch.UserAlias; alias != "" && alias != c.AuthInfo {
-		if users.taken(s.Plan, alias, s.needed) {
+		if users.nameFor(s, alias, &w.User, resolvedUser) != alias {
 			return "", nameTaken(users.kind, alias)
 		}
 		c.AuthInfo = alias
 	}
 	if c.Cluster == "" {
-		c.Cluster = clusters.freeName(s.Plan, w.Name, s.needed)
+		c.Cluster = clusters.nameFor(s, w.Name, &w.Cluster.Cluster, resolvedCluster)
 	}
 	if c.AuthInfo == "" {
-		c.AuthInfo = users.freeName(s.Plan, w.Name, s.needed)
+		c.AuthInfo = users.nameFor(s, w.Name, &w.User, resolvedUser)
+	}
+	if cluster := clusters.get(s.Plan, c.Cluster); cluster != nil && kubeconfig.ReadMark(cluster.Extensions) == nil {
+		w.mark(nil).Write(&cluster.Extensions)
+	}
+	if user := users.get(s.Plan, c.AuthInfo); user != nil && kubeconfig.ReadMark(user.Extensions) == nil {
+		w.mark(nil).Write(&user.Extensions)
 	}
 	s.needed[entryName{clusters.key, c.Cluster}]++
 	s.needed[entryName{users.key, c.AuthInfo}]++

@@ -2,6 +2,7 @@ package merge
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -69,7 +70,7 @@ func (p *Plan) layTunnel(clusterName string, t *kubeconfig.Tunnel) (changed []st
 		cluster.ProxyURL = ""
 	}
 	for _, name := range p.contextsOf(clusterName) {
-		if p.wrapUser(contexts.get(p, name), t) || cluster.ProxyURL != proxyBefore {
+		if p.wrapUser(name, t) || cluster.ProxyURL != proxyBefore {
 			changed = append(changed, name)
 		}
 	}
@@ -91,7 +92,8 @@ func (p *Plan) contextsOf(cluster string) []string {
 }
 
 // wrapUser reports whether it changed the context's user.
-func (p *Plan) wrapUser(c *api.Context, t *kubeconfig.Tunnel) bool {
+func (p *Plan) wrapUser(context string, t *kubeconfig.Tunnel) bool {
+	c := contexts.get(p, context)
 	user, d := users.find(p, c.AuthInfo)
 	if user == nil {
 		return false
@@ -105,6 +107,8 @@ func (p *Plan) wrapUser(c *api.Context, t *kubeconfig.Tunnel) bool {
 		return false
 	}
 	if p.servesAnotherCluster(c) {
+		p.handOverMark(context)
+		want.Extensions = maps.Clone(user.Extensions)
 		shared := c.AuthInfo
 		c.AuthInfo = users.freeName(p, shared+"-"+c.Cluster, p.references())
 	}

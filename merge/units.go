@@ -50,13 +50,11 @@ func sortedJSON(data []byte) string {
 const execExtension = "client.authentication.k8s.io/exec"
 
 var (
-	serverUnit = field("server", false, func(c *api.Cluster) *string { return &c.Server })
+	serverUnit = field(kubeconfig.ServerUnit, false, func(c *api.Cluster) *string { return &c.Server })
 
 	clusterUnits = []unit[api.Cluster]{
 		serverUnit,
-		{"trust", func(c *api.Cluster) []string {
-			return []string{string(c.CertificateAuthorityData), c.CertificateAuthority, flag(c.InsecureSkipTLSVerify)}
-		}, func(dst, src *api.Cluster) {
+		{kubeconfig.TrustUnit, kubeconfig.TrustValues, func(dst, src *api.Cluster) {
 			dst.CertificateAuthorityData, dst.CertificateAuthority = src.CertificateAuthorityData, src.CertificateAuthority
 			dst.InsecureSkipTLSVerify = src.InsecureSkipTLSVerify
 		}, false},

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd/api"
 
@@ -58,7 +57,7 @@ func (e *exam) checkCluster(n *entry[api.Cluster]) {
 		// A bundle works for as long as one of its authorities does.
 		certs := kubeconfig.Certificates(data)
 		slices.SortFunc(certs, func(a, b *x509.Certificate) int { return b.NotAfter.Compare(a.NotAfter) })
-		e.checkCertificate(n.place, what, certs, renewal(c.Extensions))
+		e.checkCertificate(n.place, what, certs, renewal(n.synced))
 	}
 }
 
@@ -88,14 +87,14 @@ func (e *exam) checkUser(n *entry[api.AuthInfo]) {
 		return
 	}
 	certs := kubeconfig.Certificates(cert)
-	e.checkCertificate(n.place, what, certs, renewal(u.Extensions))
+	e.checkCertificate(n.place, what, certs, renewal(n.synced))
 	if _, err := tls.X509KeyPair(cert, key); err != nil && key != nil && len(certs) > 0 {
-		e.add(n.place, Certificate, renewal(u.Extensions), "the client key of %s is not the key of its certificate", n)
+		e.add(n.place, Certificate, renewal(n.synced), "the client key of %s is not the key of its certificate", n)
 	}
 }
 
-func renewal(extensions map[string]runtime.Object) string {
-	if kubeconfig.ReadMark(extensions) != nil {
+func renewal(synced bool) string {
+	if synced {
 		return `run "kcm sync" to fetch the one that the provider has now`
 	}
 	return `get a new kubeconfig from the cluster, and run "kcm import FILE"`

@@ -81,7 +81,7 @@ func execCommands(v *view) []*command {
 				c.place = u.place
 			}
 			c.users = append(c.users, fmt.Sprintf("%q", u.name))
-			c.synced = c.synced || kubeconfig.ReadMark(u.value.Extensions) != nil
+			c.synced = c.synced || u.synced
 		}
 	}
 	return commands

@@ -21,6 +21,8 @@ type entry[T any] struct {
 	place
 	kind, name string
 	value      *T
+	// synced is set on the clusters and users that kcm wrote.
+	synced bool
 }
 
 func (n *entry[T]) String() string { return fmt.Sprintf("%s %q", n.kind, n.name) }
@@ -57,18 +59,19 @@ func (e *exam) merge() *view {
 		if v.current == "" {
 			v.current, v.currentAt = f.config.CurrentContext, place{f.Path, f.lines.Current, Error}
 		}
-		collect(e, f, "cluster", f.config.Clusters, v.clusters)
-		collect(e, f, "user", f.config.AuthInfos, v.users)
-		collect(e, f, "context", f.config.Contexts, v.contexts)
+		clusterMarks, userMarks := kubeconfig.EntryMarks(f.config)
+		collect(e, f, "cluster", f.config.Clusters, v.clusters, clusterMarks)
+		collect(e, f, "user", f.config.AuthInfos, v.users, userMarks)
+		collect(e, f, "context", f.config.Contexts, v.contexts, nil)
 	}
 	return v
 }
 
 // collect adds one list of a file to the view, and reports what is shadowed.
-func collect[T any](e *exam, f *file, kind string, from map[string]*T, into map[string]*entry[T]) {
+func collect[T any](e *exam, f *file, kind string, from map[string]*T, into map[string]*entry[T], marks map[string]*kubeconfig.Mark) {
 	lines := f.lines.Entries[kind+"s"]
 	for _, name := range slices.Sorted(maps.Keys(from)) {
-		n := &entry[T]{place{f.Path, lines[name], Error}, kind, name, from[name]}
+		n := &entry[T]{place{f.Path, lines[name], Error}, kind, name, from[name], marks[name] != nil}
 		switch first := into[name]; {
 		case first == nil:
 			into[name] = n

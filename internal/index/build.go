@@ -33,23 +33,24 @@ func Describe(config *api.Config) View {
 
 func encodeBody(config *api.Config) writer {
 	var w writer
+	marks, _ := kubeconfig.EntryMarks(config)
 	w.text(encodeTable(config.Contexts, encodeContext))
-	w.text(encodeTable(config.Clusters, encodeCluster))
+	w.text(encodeTable(config.Clusters, func(w *writer, name string, c *api.Cluster) { encodeCluster(w, c, marks[name]) }))
 	w.text(encodeTable(config.AuthInfos, encodeUser))
 	return w
 }
 
-func encodeTable[T any](entries map[string]*T, encode func(*writer, *T)) string {
+func encodeTable[T any](entries map[string]*T, encode func(w *writer, name string, entry *T)) string {
 	var all, one writer
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		one = one[:0]
-		encode(&one, entries[name])
+		encode(&one, name, entries[name])
 		all.text(name, string(one))
 	}
 	return string(all)
 }
 
-func encodeContext(w *writer, c *api.Context) {
+func encodeContext(w *writer, _ string, c *api.Context) {
 	foreign := len(c.Extensions)
 	if _, marked := c.Extensions[kubeconfig.MarkName]; marked {
 		foreign--
@@ -71,8 +72,8 @@ func decodeContext(name string, r reader, file string) Entry {
 	return e
 }
 
-func encodeCluster(w *writer, c *api.Cluster) {
-	w.text(secret.URL(c.Server), kubeconfig.Fingerprint(c))
+func encodeCluster(w *writer, c *api.Cluster, mark *kubeconfig.Mark) {
+	w.text(secret.URL(c.Server), kubeconfig.Fingerprint(c, mark))
 	w.time(kubeconfig.CAExpiry(c.CertificateAuthorityData))
 }
 
@@ -80,7 +81,7 @@ func (e *Entry) decodeCluster(r reader) {
 	e.Server, e.Fingerprint, e.CAExpiry = r.text(), r.text(), r.time()
 }
 
-func encodeUser(w *writer, u *api.AuthInfo) {
+func encodeUser(w *writer, _ string, u *api.AuthInfo) {
 	w.text(kubeconfig.Auth(u), kubeconfig.Subcluster(u))
 	w.time(kubeconfig.ClientCertExpiry(u))
 }

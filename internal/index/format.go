@@ -16,7 +16,7 @@ import (
 // and a body that the header names by checksum. The header has a checksum of its
 // own, so a reader never trusts one that is half written.
 const (
-	magic      = "kcm index 3\n"
+	magic      = "kcm index 4\n"
 	headerSize = 1024
 )
 

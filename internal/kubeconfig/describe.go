@@ -43,8 +43,9 @@ func CertExpiry(data []byte) time.Time {
 
 // Fingerprint tells clusters apart, whatever their entries are called. A synced
 // cluster keeps its own when the provider renews its authority or its address.
-func Fingerprint(c *api.Cluster) string {
-	if m := ReadMark(c.Extensions); m != nil {
+// m is the cluster's mark from [EntryMarks], or nil.
+func Fingerprint(c *api.Cluster, m *Mark) string {
+	if m != nil {
 		return Hash([]byte(m.ID))[:16]
 	}
 	return Hash(append([]byte(c.Server+"\n"+c.CertificateAuthority+"\n"), c.CertificateAuthorityData...))[:16]

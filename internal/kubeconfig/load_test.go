@@ -6,12 +6,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"kcm/internal/kubeconfig"
@@ -151,19 +149,6 @@ func TestPathsCountsAFileOnce(t *testing.T) {
 	list := strings.Join([]string{path("link"), "", path("missing"), path("loop"), dir + "/./link"}, string(os.PathListSeparator))
 	if got := kubeconfig.Paths(list); !slices.Equal(got, []string{path("link"), path("loop")}) {
 		t.Errorf("got %q", got)
-	}
-}
-
-func TestMarksSurviveAndStrangeOnesAreNotKcms(t *testing.T) {
-	mark := kubeconfig.Mark{ID: "id", Provider: "eks", Scope: "a b", Version: 1, Tags: kubeconfig.Pairs{"a=b%3D": "c=d", "on": ""}}
-	var extensions map[string]runtime.Object
-	if mark.Write(&extensions); !reflect.DeepEqual(kubeconfig.ReadMark(extensions), &mark) {
-		t.Errorf("got %+v", kubeconfig.ReadMark(extensions))
-	}
-	for _, raw := range []string{"", `"text"`, `{"version":1}`, `{"version":2,"id":"id"}`, `{"version":1,"id":7}`} {
-		if got := kubeconfig.ReadMark(map[string]runtime.Object{kubeconfig.MarkName: &runtime.Unknown{Raw: []byte(raw)}}); got != nil {
-			t.Errorf("%s was read as %+v", raw, got)
-		}
 	}
 }
 

@@ -3,7 +3,6 @@ package kubeconfig
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,46 +12,41 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 )
 
-const (
-	// MarkName is the name of the extension that holds a [Mark].
-	MarkName    = "kcm"
-	markVersion = 1
-)
+// MarkName is the name of the extension that holds a [Mark].
+const MarkName = "kcm"
 
 // A Mark says that kcm wrote an entry, for which cluster, and what it wrote.
-// The fields are in the order in which kubectl writes them back.
 type Mark struct {
+	// Version is that of the form that the mark was read from.
+	Version         int
+	ID, Identity    string
+	Provider, Scope string
 	// Also lists further sources of a context, each as "PROVIDER SCOPE".
-	Also     []string          `json:"also,omitempty"`
-	Facts    Pairs             `json:"facts,omitempty"`
-	Hashes   map[string]string `json:"hashes,omitempty"`
-	ID       string            `json:"id"`
-	Identity string            `json:"identity,omitempty"`
-	Provider string            `json:"provider"`
-	Scope    string            `json:"scope"`
-	Tags     Pairs             `json:"tags,omitempty"`
-	Version  int               `json:"version"`
+	Also        []string
+	Facts, Tags Pairs
+	Hashes      map[string]string
+	// Cluster and User are set on a context's mark that speaks for those entries too.
+	Cluster, User Claim `json:"-"`
 }
 
-// ReadMark returns an entry's mark, or nil. An entry whose mark is damaged, or
-// comes from a newer kcm, counts as someone else's.
+// ReadMark returns the mark that an entry itself carries, or nil. An entry whose mark is
+// damaged, or comes from a newer kcm, counts as someone else's. Most synced clusters and
+// users carry none: see [EntryMarks].
 func ReadMark(extensions map[string]runtime.Object) *Mark {
 	raw, ok := extensions[MarkName].(*runtime.Unknown)
-	var m Mark
-	if !ok || json.Unmarshal(raw.Raw, &m) != nil || m.Version != markVersion || m.ID == "" {
+	if !ok {
 		return nil
 	}
-	return &m
+	return decodeMark(raw.Raw)
 }
 
-// Write puts the mark among an entry's extensions.
+// Write puts the mark among an entry's extensions. It replaces the map, which a
+// shallow copy of the entry may share.
 func (m Mark) Write(extensions *map[string]runtime.Object) {
-	m.Version = markVersion
-	raw, _ := json.Marshal(m) // strings and maps of strings always encode
-	if *extensions == nil {
-		*extensions = map[string]runtime.Object{}
-	}
-	(*extensions)[MarkName] = &runtime.Unknown{Raw: raw, ContentType: runtime.ContentTypeJSON}
+	all := map[string]runtime.Object{}
+	maps.Copy(all, *extensions)
+	all[MarkName] = &runtime.Unknown{Raw: m.encode(), ContentType: runtime.ContentTypeJSON}
+	*extensions = all
 }
 
 // Sources returns every source of the entry, each as "PROVIDER SCOPE".
@@ -64,34 +58,6 @@ func (m *Mark) Sources() []string {
 func (m *Mark) SetSources(sources []string) {
 	m.Provider, m.Scope, _ = strings.Cut(sources[0], " ")
 	m.Also = sources[1:]
-}
-
-// Pairs is a map that is stored as a list of "key=value". The AWS CLI drops the
-// quotes from "yes" and "on" when it rewrites a file, which would turn a tag of
-// that name or value into a boolean.
-type Pairs map[string]string
-
-// MarshalJSON implements [json.Marshaler].
-func (p Pairs) MarshalJSON() ([]byte, error) {
-	list := make([]string, 0, len(p))
-	for _, key := range slices.Sorted(maps.Keys(p)) {
-		list = append(list, strings.ReplaceAll(strings.ReplaceAll(key, "%", "%25"), "=", "%3D")+"="+p[key])
-	}
-	return json.Marshal(list)
-}
-
-// UnmarshalJSON implements [json.Unmarshaler].
-func (p *Pairs) UnmarshalJSON(data []byte) error {
-	var list []string
-	if err := json.Unmarshal(data, &list); err != nil {
-		return err
-	}
-	*p = make(Pairs, len(list))
-	for _, pair := range list {
-		key, value, _ := strings.Cut(pair, "=")
-		(*p)[strings.ReplaceAll(strings.ReplaceAll(key, "%3D", "="), "%25", "%")] = value
-	}
-	return nil
 }
 
 // UnitHash returns what a mark holds for a unit with these values, or "" if none is set.

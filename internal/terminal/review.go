@@ -63,7 +63,11 @@ func sameDestination(a, b *api.Config) bool {
 	}
 	// Adoption adds a mark, and a recreated cluster keeps its mark under a new address.
 	sameAddress := from.Server == to.Server && string(from.CertificateAuthorityData) == string(to.CertificateAuthorityData)
-	return sameAddress || kubeconfig.Fingerprint(from) == kubeconfig.Fingerprint(to)
+	fingerprint := func(config *api.Config, cluster string) string {
+		marks, _ := kubeconfig.EntryMarks(config)
+		return kubeconfig.Fingerprint(config.Clusters[cluster], marks[cluster])
+	}
+	return sameAddress || fingerprint(a, x.Cluster) == fingerprint(b, y.Cluster)
 }
 
 func sameServer(a, b *api.Config) bool {

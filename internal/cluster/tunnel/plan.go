@@ -58,13 +58,14 @@ func (policy Policy) Apply(plan *merge.Plan) error {
 	}
 	wishes, covered := map[string]wish{}, map[string]bool{} // by cluster entry
 	taken := ports{}
+	marks, _ := kubeconfig.EntryMarks(config)
 	for _, c := range contexts {
 		cluster, existing := config.Clusters[c.Cluster], Of(config, c.Name)
 		if cluster == nil {
 			continue
 		}
 		if existing != nil {
-			taken[existing.Port] = keyOf(existing.Route, cluster)
+			taken[existing.Port] = keyOf(existing.Route, cluster, marks[c.Cluster])
 		}
 		via, isCovered := policy.Covers(c)
 		if !isCovered {
@@ -83,7 +84,7 @@ func (policy Policy) Apply(plan *merge.Plan) error {
 		if err := Check(w.via); err != nil {
 			return fmt.Errorf("context %q: %w", w.context, err)
 		}
-		if err := plan.SetTunnel(w.context, policy.tunnelFor(w, config, taken)); err != nil {
+		if err := plan.SetTunnel(w.context, policy.tunnelFor(w, config, marks[name], taken)); err != nil {
 			return err
 		}
 	}
@@ -110,7 +111,7 @@ func (policy Policy) wishOf(c merge.Context, via string, existing *kubeconfig.Tu
 	return wish{c.Name, None, route.ByRule, 1}
 }
 
-func (policy Policy) tunnelFor(w wish, config *api.Config, taken ports) *kubeconfig.Tunnel {
+func (policy Policy) tunnelFor(w wish, config *api.Config, mark *kubeconfig.Mark, taken ports) *kubeconfig.Tunnel {
 	if w.via == None {
 		return nil
 	}
@@ -119,7 +120,7 @@ func (policy Policy) tunnelFor(w wish, config *api.Config, taken ports) *kubecon
 	if existing := Of(config, w.context); existing != nil && existing.Via == r.Via && existing.To == r.To {
 		r.Port = existing.Port
 	}
-	r.Port = taken.pick(r, keyOf(r, cluster))
+	r.Port = taken.pick(r, keyOf(r, cluster, mark))
 	return &kubeconfig.Tunnel{Route: r, By: w.by, Command: policy.Command}
 }
 
@@ -146,8 +147,8 @@ func addressOf(server string) string {
 
 // keyOf is equal for contexts that can share a tunnel. The cluster counts, because
 // one tag and one private address may lead to another cluster in each account.
-func keyOf(r route.Route, cluster *api.Cluster) string {
-	return r.Via + " " + r.To + " " + kubeconfig.Fingerprint(cluster)
+func keyOf(r route.Route, cluster *api.Cluster, mark *kubeconfig.Mark) string {
+	return r.Via + " " + r.To + " " + kubeconfig.Fingerprint(cluster, mark)
 }
 
 // ports holds the key of the tunnel that each port is for.

@@ -27,7 +27,7 @@ type section struct {
 
 var sections = []section{
 	{"switch", (*bench).switching}, {"write", (*bench).writing}, {"pin", (*bench).pins}, {"shell", (*bench).shells},
-	{"picker", (*bench).picker},
+	{"marks", (*bench).marks}, {"picker", (*bench).picker},
 	{"token", (*bench).tokens}, {"sync", (*bench).syncing}, {"limit", (*bench).rateLimited},
 	{"tunnel", (*bench).tunnels}, {"guard", (*bench).guard},
 }

@@ -106,12 +106,7 @@ func (b *bench) pinnedClients() {
 		for _, command := range []string{"helm list", "kubectl get namespaces"} {
 			var trials []trial
 			for _, file := range files {
-				trials = append(trials, func(int) *exec.Cmd {
-					words := strings.Fields(command)
-					cmd := env.Command(words[0], words[1:]...)
-					cmd.Env = append(cmd.Env, "KUBECONFIG="+file)
-					return cmd
-				})
+				trials = append(trials, onFile(env, file, command))
 			}
 			t := (&bench{budget: 5 * b.budget}).race(trials...)
 			line("`"+command+"`", span(t[0]), span(t[1]), span(t[2]), ratio(t[2], t[1]), span(t[3]), span(t[4]), ratio(t[4], t[3]))
@@ -123,15 +118,7 @@ func (b *bench) pinnedClients() {
 func withoutMarks(env *testenv.Env) string {
 	config, err := clientcmd.LoadFromFile(env.Kubeconfig)
 	must(err)
-	for _, c := range config.Contexts {
-		delete(c.Extensions, kcmconfig.MarkName)
-	}
-	for _, c := range config.Clusters {
-		delete(c.Extensions, kcmconfig.MarkName)
-	}
-	for _, u := range config.AuthInfos {
-		delete(u.Extensions, kcmconfig.MarkName)
-	}
+	kcmconfig.RemoveMarks(config)
 	path := filepath.Join(env.Home, "unmarked.yaml")
 	must(clientcmd.WriteToFile(*config, path))
 	return path

@@ -134,11 +134,12 @@ func providerMoved(e index.Entry, paths []string) bool {
 		return false
 	}
 	cluster := config.Clusters[e.Cluster]
-	mark := kubeconfig.ReadMark(cluster.Extensions)
-	for _, other := range config.Clusters {
-		if other.Server == cluster.Server && kubeconfig.Fingerprint(other) != e.Fingerprint {
+	marks, _ := kubeconfig.EntryMarks(config)
+	mark := marks[e.Cluster]
+	for name, other := range config.Clusters {
+		if other.Server == cluster.Server && kubeconfig.Fingerprint(other, marks[name]) != e.Fingerprint {
 			return false
 		}
 	}
-	return mark != nil && mark.Hashes["server"] == kubeconfig.UnitHash(cluster.Server)
+	return mark != nil && mark.Hashes[kubeconfig.ServerUnit] == kubeconfig.UnitHash(cluster.Server)
 }
