@@ -172,3 +172,11 @@ func TestAClusterThatThisRunFoundElsewhereIsNotPruned(t *testing.T) {
 	b.Listings[1].Clusters = nil
 	wantChanges(t, w.sync(b), "removed mine")
 }
+
+func TestAnUnrelatedWriteDuringDiscoverySparesNothing(t *testing.T) {
+	w := newWorld(t, single("x"))
+	w.sync(listed(found("a")))
+	before := w.files
+	w.apply(func(p *merge.Plan) error { return p.SetNamespace("x", "shop") })
+	wantChanges(t, w.apply(func(p *merge.Plan) error { return p.Sync(before, pruning()) }), "removed a")
+}
