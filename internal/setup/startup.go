@@ -9,11 +9,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 
 	"kcm/internal/doctor"
+	"kcm/internal/host/process"
 	"kcm/internal/host/xdg"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/terminal/shell"
@@ -78,13 +78,14 @@ func UsersShell(caller *shell.Caller) (*shell.Shell, error) {
 		return caller.Shell, nil
 	}
 	name := kubeconfig.Program(os.Getenv("SHELL"))
-	if runtime.GOOS == "windows" && os.Getenv("SHELL") == "" {
-		name = "powershell"
+	if os.Getenv("SHELL") == "" { // as on Windows, and in a container
+		parent, _ := process.Describe(os.Getppid())
+		name = kubeconfig.Program(strings.TrimPrefix(parent.Name, "-"))
 	}
 	s, err := shell.Named(name)
 	if err != nil {
-		err = fmt.Errorf("SHELL is %q, and kcm has a script only for %s", os.Getenv("SHELL"), strings.Join(shell.Names(), ", "))
-		return nil, hint.With(err, `name one, as in "env SHELL=zsh kcm setup"`)
+		err = fmt.Errorf("your shell is %q, and kcm has a script only for %s", name, strings.Join(shell.Names(), ", "))
+		return nil, hint.With(err, "set SHELL to one of those, and run this again")
 	}
 	return s, nil
 }

@@ -15,6 +15,7 @@ import (
 	"kcm/internal/testing/standin"
 	"kcm/internal/testing/standin/azure"
 	"kcm/internal/testing/standin/gcp"
+	"kcm/internal/testing/testenv"
 	"kcm/internal/testing/testterm"
 )
 
@@ -142,4 +143,16 @@ func TestThePromptIsShortAndWarnsBeforeALoginEnds(t *testing.T) {
 	endsIn(8 * time.Hour)
 	term.Type("\r")
 	term.Await("<" + here + ">")
+}
+
+func TestTheGateRefusesByTheShortNameOrTheAlias(t *testing.T) {
+	testenv.Need(t, "kubectl")
+	m, _ := withFleet(t)
+	m.run("kcm sync eks --sso-session corp", 0)
+	name := fleetNames("Admin")[0]
+	m.run("kcm protect "+name+" --access read-only", 0)
+	write := "kcm exec " + name + " -- kubectl delete --raw /api/v1/namespaces/shop/pods/cart"
+	m.run(write, 1, "kcm: api.platform-prod is read-only", `"kcm unlock `+name+`"`)
+	m.run("kcm alias pay "+name, 0)
+	m.run(write, 1, "kcm: pay is read-only")
 }

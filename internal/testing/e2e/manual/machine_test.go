@@ -38,6 +38,7 @@ func furnished(t *testing.T, page string) *testenv.Env {
 		}
 	}
 	env := testenv.New(t)
+	env.Set("SHELL", "/bin/bash")
 	addClouds(t, env)
 	addFiles(t, env)
 	single := func(name string) string {

@@ -45,6 +45,7 @@ var looking = map[string][]string{
 	"env":            {"dev", "lab -o json"},
 	"protect":        {"", "dev --access locked --dry-run"},
 	"status":         {"", "-o json"},
+	"setup":          {"--dry-run"},
 	"eject":          {"--dry-run"},
 	"tunnel ls":      {""},
 	"tunnel apply":   {"dev --via ssh://bastion.invalid --dry-run"},
@@ -93,6 +94,7 @@ func furnish(t *testing.T) *testenv.Env {
 	env := testenv.New(t)
 	env.Write(t, env.Kubeconfig, "# mine\n"+kubeconfigtest.Single("dev", "https://dev.invalid", "t"))
 	second := env.Write(t, "second.yaml", kubeconfigtest.Single("lab", "https://lab.invalid", "t"))
+	env.Set("SHELL", "/bin/bash")
 	env.Set("REAL", env.Kubeconfig+" "+second)
 	env.Set("KUBECONFIG", env.Kubeconfig+":"+second)
 	env.AWS.AddCluster(standin.Cluster{Name: "api"})
