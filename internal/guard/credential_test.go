@@ -52,8 +52,10 @@ func TestACachedLevelGivesTheSameAnswer(t *testing.T) {
 		t.Error("a restricted caller has a credential")
 	}
 	env.Write(t, ownSettings, "protected: {names: [prod], access: locked}")
-	if admitted(t, policy.Caller{}) || admitted(t, policy.Caller{}) {
-		t.Error("the new rule does not hold")
+	for _, cache := range []string{"stale", "renewed"} {
+		if admitted(t, policy.Caller{}) {
+			t.Errorf("the new rule does not hold with a %s cache", cache)
+		}
 	}
 }
 

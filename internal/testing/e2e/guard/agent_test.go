@@ -106,7 +106,7 @@ func (m machine) testSandbox() {
 	m.holds("by-unlocked-sandbox", true)
 
 	// A kcm that is killed cannot clean up.
-	outside.run(`kcm exec prod --read-only --for-sandbox -- sh -c 'cp $KUBECONFIG kept; boxed --context prod get --raw /api && kill -9 $PPID'`)
+	outside.works(`kcm exec prod --read-only --for-sandbox -- sh -c 'cp $KUBECONFIG kept; boxed --context prod get --raw /api && kill -9 $PPID'; test $? = 137`)
 	term.fails(boxed+"--context prod get --raw /api", "has ended")
 }
 
