@@ -30,7 +30,7 @@ func (k *Keeper) takeCommandEdit(ctx context.Context, p *pin.Pin, e *edit, depth
 	case len(r.targets) == 0 && depth < Carry:
 		return nil, errWaiting
 	case len(r.targets) == 0 && !confined:
-		return e.data, k.carryAndChoose(ctx, p, e)
+		return e.data, k.carryInPlace(ctx, p, e)
 	}
 
 	// From here on the pin no longer holds the edit, so a kill must find it elsewhere.

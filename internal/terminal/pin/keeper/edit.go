@@ -37,7 +37,11 @@ var (
 
 // readEdit works out what came back in data, which is p's kubeconfig.
 func readEdit(p *pin.Pin, data []byte) (*edit, error) {
-	if e := readSwitch(p, data); e != nil {
+	carried, _ := kubeconfig.Read(carriedPath(p)) // there is seldom one
+	if findEndID(carried) != findEndID(data) {
+		carried = nil
+	}
+	if e := readSwitch(p, data); e != nil && carried == nil {
 		return e, nil
 	}
 	now, err := parse(p, data)
@@ -49,7 +53,11 @@ func readEdit(p *pin.Pin, data []byte) (*edit, error) {
 	c, known := contentOf(p, cmp.Or(last, first))
 	e := &edit{data: data, now: now, base: api.NewConfig(), replaced: true}
 	if t := textFor(p, c); known && first != "" && t.sum != "" {
-		if e.base, err = parse(p, bytes.Join(pieces(p, c, t), nil)); err != nil {
+		base := carried
+		if base == nil || last == "" {
+			base = bytes.Join(pieces(p, c, t), nil)
+		}
+		if e.base, err = parse(p, base); err != nil {
 			return nil, err
 		}
 		takeEndID(e.base)

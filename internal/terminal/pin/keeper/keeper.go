@@ -26,6 +26,7 @@ import (
 
 	"kcm/internal/guard"
 	"kcm/internal/host/process"
+	"kcm/internal/host/xdg"
 	"kcm/internal/index"
 	"kcm/internal/kubeconfig"
 	"kcm/internal/kubeconfig/kubelock"
@@ -297,8 +298,24 @@ func (k *Keeper) takeEdit(ctx context.Context, p *pin.Pin, data []byte, depth De
 	if e.time = info.ModTime(); p.Is(pin.Command) {
 		return k.takeCommandEdit(ctx, p, e, depth)
 	}
-	return data, k.carryAndChoose(ctx, p, e)
+	return data, k.carryInPlace(ctx, p, e)
 }
+
+// carryInPlace carries an edit that stays in the kubeconfig until that is rewritten. Since
+// that can fail, a copy says what has been carried. Else the edit would be carried
+// again, and undo what has happened to the real files since.
+func (k *Keeper) carryInPlace(ctx context.Context, p *pin.Pin, e *edit) error {
+	if err := k.carryAndChoose(ctx, p, e); err != nil {
+		return err
+	}
+	if saveRecord(p) == nil {
+		_ = xdg.SaveCache(carriedPath(p), e.data) // the rewrite reports a full disk
+	}
+	afterStep()
+	return nil
+}
+
+func carriedPath(p *pin.Pin) string { return p.Path + ".carried" }
 
 func (k *Keeper) carryAndChoose(ctx context.Context, p *pin.Pin, e *edit) error {
 	m, err := k.carry(ctx, p, e)

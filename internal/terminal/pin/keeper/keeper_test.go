@@ -15,6 +15,7 @@ import (
 	"kcm/internal/guard/gate"
 	"kcm/internal/guard/policy"
 	"kcm/internal/host/process"
+	"kcm/internal/settings"
 	"kcm/internal/terminal/pin"
 	"kcm/merge/store"
 
@@ -121,12 +122,31 @@ func TestAKillAtAnyStepOfACarryIsMadeGood(t *testing.T) {
 			t.Fatal("a carry has no step")
 		}
 		afterStep = func() {}
-		d.refresh(p)
+		if d.refresh(p); p.Notice != "" {
+			t.Errorf("killed after step %d, the pin says %q", last, p.Notice)
+		}
 		for _, path := range []string{d.real, p.Path} {
 			if got := sortedKeys(d.load(path).Contexts); !slices.Equal(got, []string{"dev", "new"}) || p.Context != "new" {
 				t.Errorf("killed after step %d, the pin is on %q, and %s has %q", last, p.Context, path, got)
 			}
 		}
+	}
+}
+
+func TestAnEditIsCarriedOnceEvenIfThePinCannotBeRewritten(t *testing.T) {
+	d := scratchHome(t)(t, "dev")
+	p := d.pin("dev")
+	d.keeper.Settings = func() (*settings.Settings, error) { return nil, fs.ErrInvalid }
+	for _, name := range []string{"first", "second"} {
+		d.edit(p.Path, func(c *api.Config) { add(c, name, name); c.CurrentContext = "first" })
+		if err := d.keeper.Update(t.Context(), p, Carry, nil); err == nil || d.load(d.real).Contexts[name] == nil {
+			t.Fatalf("got %v, and the file is:\n%s", err, d.text(d.real))
+		}
+		d.edit(d.real, func(c *api.Config) { delete(c.Contexts, "second") })
+	}
+	d.protect(policy.Ask)
+	if d.refresh(p); d.load(d.real).Contexts["second"] != nil || p.Context != "first" {
+		t.Errorf("the pin is on %q, and the file is:\n%s", p.Context, d.text(d.real))
 	}
 }
 

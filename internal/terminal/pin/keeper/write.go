@@ -63,6 +63,7 @@ func writeAs(p, shown *pin.Pin, t text, seen []byte) error {
 		return err
 	}
 	removeTexts(p, earlier)
+	_ = disk.Remove(carriedPath(p)) // there is seldom one
 	return nil
 }
 
@@ -199,5 +200,6 @@ func remove(p *pin.Pin) error {
 func removeRecord(p *pin.Pin) {
 	removeTexts(&pin.Pin{Path: p.Path}, p.Contents)
 	_ = disk.Remove(pin.RecordPath(p.Path))
+	_ = disk.Remove(carriedPath(p))
 	_ = disk.Remove(lockPath(p.Path))
 }
