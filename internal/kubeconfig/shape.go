@@ -71,3 +71,13 @@ func Hash(data []byte) string {
 	sum := xxh3.Hash128(data).Bytes()
 	return hex.EncodeToString(sum[:])
 }
+
+// HashPieces is [Hash] of the pieces joined.
+func HashPieces(pieces [][]byte) string {
+	hash := xxh3.New()
+	for _, piece := range pieces {
+		_, _ = hash.Write(piece) // it cannot fail
+	}
+	sum := hash.Sum128().Bytes()
+	return hex.EncodeToString(sum[:])
+}

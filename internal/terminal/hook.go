@@ -38,7 +38,7 @@ func (t *Terminal) Hook(ctx context.Context) error {
 	brief, stop := context.WithTimeout(ctx, 2*time.Second)
 	defer stop()
 	if !t.shell.FromInit && !t.Pin.Is(pin.Command) {
-		t.sweep(brief)
+		t.sweep(brief, keeper.Latest)
 	}
 	watches := t.watchFiles()
 	changes, err := t.renewPin(ctx)
@@ -177,11 +177,12 @@ func (t *Terminal) renewPin(ctx context.Context) (pin.Variables, error) {
 // wantsStableFile reports whether the shell's variables are for a program that will outlive it,
 // and that a pin or the guard would otherwise leave without a cluster.
 func (t *Terminal) wantsStableFile() bool {
-	if !readByDesktopProgram(t.shell.PID) {
-		return false
+	if !t.shell.PinAtStart {
+		if g, err := t.Guard(); err != nil || !g.Guards() {
+			return false
+		}
 	}
-	g, err := t.Guard()
-	return t.shell.PinAtStart || err == nil && g.Guards()
+	return readByDesktopProgram(t.shell.PID)
 }
 
 // PinHere gives the calling shell a pin of its own, on the context that it has.

@@ -19,16 +19,16 @@ func (t *Terminal) SavePinEdits(ctx context.Context) (err error) {
 		err = t.refreshPin(ctx, keeper.Carry)
 	}
 	if !t.Pin.Is(pin.Command) {
-		t.sweep(ctx)
+		t.sweep(ctx, keeper.Every)
 	}
 	t.Remember()
 	return err
 }
 
 // sweep is the second half of [Terminal.SavePinEdits].
-func (t *Terminal) sweep(ctx context.Context) {
+func (t *Terminal) sweep(ctx context.Context, reach keeper.Reach) {
 	carried := len(t.keeper.Carried)
-	t.news = append(t.news, t.keeper.Sweep(ctx, t.Files, t.Pin)...)
+	t.news = append(t.news, t.keeper.Sweep(ctx, t.Files, t.Pin, reach)...)
 	if changes := t.keeper.Carried[carried:]; len(changes) > 0 {
 		_ = t.tellOthers(ctx, changes) // each terminal reports its own pin's faults
 		t.reread()
@@ -41,7 +41,7 @@ func (t *Terminal) HasPinEdits() bool {
 	if inherited := pin.Inherited(); p == nil && inherited != nil {
 		p = pin.Load(inherited.Path)
 	}
-	return p != nil && p.Edited() || len(keeper.Abandoned(t.Files, p)) > 0
+	return p != nil && p.Edited() || len(keeper.Abandoned(t.Files, p, keeper.Latest)) > 0
 }
 
 // Remember notes what the rules match now, before a change can take it away.

@@ -54,7 +54,7 @@ func Leftovers() []Leftover {
 			all = append(all, Leftover{Path: filepath.Join(asideDir(), file.Name())})
 		}
 	}
-	for _, p := range edited() {
+	for _, p := range edited(Every) {
 		if p.Problem != "" {
 			all = append(all, Leftover{p.Path, p.Problem})
 		}

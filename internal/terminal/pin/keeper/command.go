@@ -132,8 +132,8 @@ func writeShielded(p *pin.Pin, e *edit, r routes) (seen []byte, err error) {
 // Family returns a command's pin, and those of the switches made inside it.
 func Family(p *pin.Pin) []*pin.Pin {
 	var members []*pin.Pin
-	for _, path := range recorded(filepath.Dir(p.Path)) {
-		if path != p.Path && numberIn(path) == p.Owner.Process.PID {
+	for _, path := range recordedAs(filepath.Dir(p.Path), fmt.Sprint(p.Owner.Process.PID, "-")) {
+		if path != p.Path {
 			if other := pin.Load(path); other.Is(pin.Command) && other.Terminal == p.Terminal {
 				members = append(members, other)
 			}

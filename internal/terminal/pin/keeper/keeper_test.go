@@ -229,7 +229,7 @@ func TestNoOtherTerminalCarriesALivePin(t *testing.T) {
 	own, other := d.pin("dev"), d.pin("dev", func(p *pin.Pin) { p.Terminal.ID = "there" })
 	d.edit(other.Path, func(c *api.Config) { add(c, "theirs", "theirs") })
 	edited := d.text(other.Path)
-	d.keeper.Sweep(t.Context(), own.Files, own)
+	d.keeper.Sweep(t.Context(), own.Files, own, Every)
 	d.must(d.keeper.Purge(t.Context(), own.Files))
 	if d.text(other.Path) != edited || d.load(d.real).Contexts["theirs"] != nil {
 		t.Errorf("the file is:\n%s", d.text(d.real))
@@ -439,7 +439,7 @@ func TestAPinGoesOnceNothingCanNeedIt(t *testing.T) {
 			d.must(d.keeper.Update(t.Context(), p, Record, func(p *pin.Pin) { p.Written.Time = longAgo }))
 		}
 	}
-	d.keeper.Sweep(context.Background(), []string{d.real}, nil)
+	d.keeper.Sweep(context.Background(), []string{d.real}, nil, Every)
 	if !open.Exists() || !recent.Exists() || old.Exists() || d.load(d.real).Contexts["left"] == nil {
 		t.Errorf("open %t, recent %t, old %t; the file is:\n%s", open.Exists(), recent.Exists(), old.Exists(), d.text(d.real))
 	}

@@ -16,17 +16,36 @@ import (
 	"kcm/merge"
 )
 
-// recorded returns the paths of the pins in dir that have a record.
-func recorded(dir string) []string {
-	files, _ := os.ReadDir(dir) // there may be none
-	var paths []string
+// recorded returns the paths of the pins in dir that have a record, in order.
+func recorded(dir string) []string { return recordedAs(dir, "") }
+
+// recordedAs is [recorded] for the names with a prefix.
+func recordedAs(dir, prefix string) (paths []string) {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return nil
+	}
+	defer folder.Close()
+	files, _ := folder.Readdirnames(0)
 	for _, file := range files {
-		if name, ok := strings.CutSuffix(file.Name(), ".json"); ok {
-			paths = append(paths, filepath.Join(dir, name+".yaml"))
+		if name, ok := strings.CutSuffix(file, ".json"); ok && strings.HasPrefix(name, prefix) {
+			paths = append(paths, dir+string(filepath.Separator)+name+".yaml")
 		}
 	}
+	slices.Sort(paths)
 	return paths
 }
+
+// A Reach says which pins are searched for an edit.
+type Reach bool
+
+// The reaches.
+const (
+	// Every includes the pins that only a job may still have.
+	Every Reach = true
+	// Latest is the last few of each shell, so that a prompt does not slow down with every switch ever made.
+	Latest Reach = false
+)
 
 // numberIn returns the process number that a pin's name starts with, or 0.
 func numberIn(path string) int {
@@ -36,9 +55,13 @@ func numberIn(path string) int {
 }
 
 // edited returns the pins that a tool has written to.
-func edited() []*pin.Pin {
+func edited(reach Reach) []*pin.Pin {
 	var all []*pin.Pin
-	for _, path := range recorded(pin.Dir()) {
+	paths := recorded(pin.Dir())
+	for i, path := range paths {
+		if later := i + heldPerShell; reach == Latest && later < len(paths) && numberIn(path) != 0 && numberIn(path) == numberIn(paths[later]) {
+			continue
+		}
 		file, errFile := os.Stat(path)
 		record, errRecord := os.Stat(pin.RecordPath(path))
 		if errFile != nil || errRecord != nil || file.ModTime().Equal(record.ModTime()) {
@@ -66,16 +89,16 @@ func mayCarry(p, own *pin.Pin) bool {
 }
 
 // Abandoned returns the pins on files, other than own, that hold an edit which own's terminal may carry.
-func Abandoned(files []string, own *pin.Pin) []*pin.Pin {
-	return slices.DeleteFunc(edited(), func(p *pin.Pin) bool {
+func Abandoned(files []string, own *pin.Pin, reach Reach) []*pin.Pin {
+	return slices.DeleteFunc(edited(reach), func(p *pin.Pin) bool {
 		return own != nil && p.Path == own.Path || !IsOn(p, files) || !mayCarry(p, own)
 	})
 }
 
 // Sweep carries the edits of [Abandoned], and deletes what nothing can need any more. It
 // returns the notices of the pins that have no prompt of their own.
-func (k *Keeper) Sweep(ctx context.Context, files []string, own *pin.Pin) (notes []string) {
-	for _, p := range Abandoned(files, own) {
+func (k *Keeper) Sweep(ctx context.Context, files []string, own *pin.Pin, reach Reach) (notes []string) {
+	for _, p := range Abandoned(files, own, reach) {
 		// What fails is tried again at the next sweep, and "kcm doctor" names it.
 		_ = k.Update(ctx, p, Carry, func(p *pin.Pin) {
 			if !p.Is(pin.Shell, pin.Folder) || p.Owner.Process.Gone() {

@@ -162,6 +162,9 @@ func TestAPinHoldsWhatTheFileHolds(t *testing.T) {
 			maps.DeleteFunc(want.AuthInfos, func(other string, _ *api.AuthInfo) bool { return other != own.AuthInfo })
 		}
 		got := d.load(p.Path)
+		if isEdit(p, []byte(d.text(p.Path))) {
+			t.Fatalf("kcm takes its own pin for an edit")
+		}
 		if takeEndID(got) == "" {
 			t.Fatalf("the pin has no second ID:\n%s", d.text(p.Path))
 		}

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"kcm/internal/host/stamp"
 	"kcm/internal/index"
@@ -36,11 +35,7 @@ func StablePath(p *pin.Pin, named bool) string {
 }
 
 // StablePaths returns the stable files that there are.
-func StablePaths() []string {
-	return slices.DeleteFunc(recorded(pin.Dir()), func(path string) bool {
-		return !strings.HasPrefix(filepath.Base(path), stableName)
-	})
-}
+func StablePaths() []string { return recordedAs(pin.Dir(), stableName) }
 
 // KeepStable makes the stable file p if there is none, and else brings it up to date. With
 // named, or if it has lost its context, it then has p's.

@@ -68,16 +68,15 @@ func (k *Keeper) trim(p, own *pin.Pin) {
 	defer stop()
 	_ = k.locked(brief, p, func() error {
 		all := latestText(p)
-		seen, err := kubeconfig.Read(p.Path)
-		if err != nil || all.sum == "" || p.Edited() || p.Written.Sum != "" && kubeconfig.Hash(seen) != p.Written.Sum {
-			return err
+		if all.sum == "" || !p.Exists() || p.Edited() {
+			return nil
 		}
 		p.Scope.Kind = pin.Trimmed
-		if err := write(p, textOf(all.only(listed(p))), seen); err != nil {
+		if err := write(p, textOf(all.only(listed(p))), nil); err != nil {
 			return err
 		}
-		forgetEarlierContents(p)
-		return saveRecord(p)
+		forgetEarlierContents(p) // the record may go on naming them, since a missing text counts as unknown
+		return nil
 	})
 }
 

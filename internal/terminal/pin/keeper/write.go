@@ -20,7 +20,7 @@ import (
 var afterStep = func() {}
 
 // write replaces the kubeconfig with t, and saves the record. seen is what the kubeconfig
-// held when it was read, or nil. If a tool has written anything else since, that stays.
+// held when it was read, or nil if it was not. If a tool has written anything else since, that stays.
 //
 // The record goes first. After a kill it knows both contents, and the next update finishes the work.
 func write(p *pin.Pin, t text, seen []byte) error { return writeAs(p, p, t, seen) }
@@ -40,7 +40,7 @@ func writeAs(p, shown *pin.Pin, t text, seen []byte) error {
 	afterStep()
 	temp := p.Path + ".tmp"
 	defer disk.Remove(temp)
-	written, err := writeFile(temp, bytes.Join(pieces(p, latest(p), t), nil))
+	written, err := writeFile(temp, pieces(p, latest(p), t))
 	if err != nil {
 		return err
 	}
@@ -67,8 +67,17 @@ func writeAs(p, shown *pin.Pin, t text, seen []byte) error {
 	return nil
 }
 
-func writeFile(path string, data []byte) (pin.Written, error) {
-	if err := os.WriteFile(path, data, 0o600); err != nil {
+func writeFile(path string, pieces [][]byte) (pin.Written, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return pin.Written{}, err
+	}
+	for _, piece := range pieces {
+		if _, err = file.Write(piece); err != nil {
+			break
+		}
+	}
+	if err := errors.Join(err, file.Close()); err != nil {
 		return pin.Written{}, err
 	}
 	// The system's own clock for files moves in steps, within which a tool's write could hide.
@@ -80,7 +89,7 @@ func writeFile(path string, data []byte) (pin.Written, error) {
 	if err != nil {
 		return pin.Written{}, err
 	}
-	return pin.Written{Sum: kubeconfig.Hash(data), Size: info.Size(), Time: info.ModTime()}, nil
+	return pin.Written{Sum: kubeconfig.HashPieces(pieces), Size: info.Size(), Time: info.ModTime()}, nil
 }
 
 // An oldFile is a second name for a kubeconfig that is about to be replaced.
@@ -95,7 +104,12 @@ func lookAgain(p *pin.Pin, seen []byte) (oldFile, error) {
 	if err != nil {
 		return oldFile{}, nil
 	}
-	if now, _ := kubeconfig.Read(p.Path); !bytes.Equal(now, seen) || kubectlIsWriting(p) {
+	moved := p.Edited()
+	if seen != nil {
+		now, _ := kubeconfig.Read(p.Path)
+		moved = !bytes.Equal(now, seen)
+	}
+	if moved || kubectlIsWriting(p) {
 		return oldFile{}, errMoved
 	}
 	old := oldFile{p.Path + ".old", info}
