@@ -39,8 +39,8 @@ current-context: %+q
 
 	// keptContents is how many a program may be behind when it saves the one that it loaded.
 	keptContents = 16
-	// wholeDir and listedDir hold the entries of the contents. A whole text is a hard link to the cache.
-	wholeDir, listedDir = "whole", "listed"
+	// wholeDir has the entries of whole pins, as hard links to the cache. Other pins have theirs in the record.
+	wholeDir = "whole"
 )
 
 // pieces returns the bytes of a content whose entries are t.
@@ -137,23 +137,29 @@ func addContent(p *pin.Pin, c pin.Content, t text) error {
 	if isLatest(p, c) && latestText(p).sum != "" {
 		return nil
 	}
-	c.ID = pin.NewID()
-	if c.File = path.Join(listedDir, nameOf(p.Path)+"."+t.sum); p.Scope.IsWhole() {
-		c.File = path.Join(wholeDir, path.Base(c.File))
+	if c.ID = pin.NewID(); p.Scope.IsWhole() {
+		c.File = path.Join(wholeDir, nameOf(p.Path)+"."+t.sum)
+	} else {
+		c.Entries = string(t.entries)
 	}
-	if file := inPins(p, c.File); textFor(p, c).sum == "" {
-		if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+	if textFor(p, c).sum == "" {
+		if err := saveText(inPins(p, c.File), t); err != nil {
 			return err
-		}
-		// Another kcm may have replaced the cache meanwhile, and then a later edit counts as a replacement.
-		if t.file == "" || os.Link(t.file, file) != nil {
-			if err := xdg.SaveCache(file, t.encode("copy")); err != nil {
-				return err
-			}
 		}
 	}
 	p.Contents = append(slices.Clone(p.Contents[max(len(p.Contents)+1-keptContents, 0):]), c)
 	return nil
+}
+
+func saveText(file string, t text) error {
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+		return err
+	}
+	// Another kcm may have replaced the cache meanwhile, and then a later edit counts as a replacement.
+	if t.file != "" && os.Link(t.file, file) == nil {
+		return nil
+	}
+	return xdg.SaveCache(file, t.encode("copy"))
 }
 
 // removeTexts deletes the entries of some contents, unless p still has a use for them.

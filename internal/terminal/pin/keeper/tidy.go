@@ -108,14 +108,12 @@ func deleteUnused(dir string) {
 			_ = remove(p) // the next sweep tries again
 		}
 	}
-	for _, texts := range []string{wholeDir, listedDir} {
-		links, _ := os.ReadDir(filepath.Join(dir, texts))
-		for _, link := range links {
-			name, _, _ := strings.Cut(link.Name(), ".")
-			info, err := link.Info()
-			if _, missing := os.Lstat(filepath.Join(dir, name+".yaml")); missing != nil && err == nil && time.Since(info.ModTime()) > keepFor {
-				_ = disk.Remove(filepath.Join(dir, texts, link.Name()))
-			}
+	links, _ := os.ReadDir(filepath.Join(dir, wholeDir))
+	for _, link := range links {
+		name, _, _ := strings.Cut(link.Name(), ".")
+		info, err := link.Info()
+		if _, missing := os.Lstat(filepath.Join(dir, name+".yaml")); missing != nil && err == nil && time.Since(info.ModTime()) > keepFor {
+			_ = disk.Remove(filepath.Join(dir, wholeDir, link.Name()))
 		}
 	}
 	if len(recorded(dir)) == 0 {
