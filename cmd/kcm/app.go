@@ -35,7 +35,7 @@ func rootCommand() *cli.Command {
 	}
 	group("Start", setupCommand())
 	group("Switch", lsCommand(), currentCommand(), useCommand(), nsCommand(), unsetCommand(), envCommand(), execCommand(), shellCommand())
-	group("Guard production", protectCommand(), unlockCommand(), lockCommand(), statusCommand())
+	group("Guard production", protectCommand(), unlockCommand(), lockCommand(), approveCommand(), logCommand(), revertCommand(), statusCommand())
 	group("Add clusters", syncCommand(), sourceCommand(), loginCommand(), logoutCommand(), tokenCommand(), tunnelCommand(), importCommand())
 	group("Look after the file", exportCommand(), renameCommand(), aliasCommand(), rmCommand(),
 		historyCommand(), undoCommand(), doctorCommand(), ejectCommand())

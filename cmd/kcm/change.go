@@ -18,9 +18,9 @@ func changeOptions(c *invocation) store.Options {
 	return store.Options{Cause: cmp.Or(c.String("cause"), line), DryRun: c.Bool("dry-run")}
 }
 
-// change applies a plan to the real files. Every command that changes entries
+// applyPlan changes the real files. Every command that changes entries
 // goes through it, or through written.
-func change(c *invocation, t *terminal.Terminal, build func(*merge.Plan) error) (store.Result, error) {
+func applyPlan(c *invocation, t *terminal.Terminal, build func(*merge.Plan) error) (store.Result, error) {
 	files := t.Store()
 	if c.Bool("use") && c.Bool("dry-run") {
 		files.Review = nil // the diff shows the switch, which a real run would ask about

@@ -70,7 +70,7 @@ func runEject(c *invocation) error {
 		}
 	}
 	if len(result.Writes) > 0 && !c.Bool("dry-run") {
-		result, err = change(c, t, func(p *merge.Plan) error {
+		result, err = applyPlan(c, t, func(p *merge.Plan) error {
 			if err := plan(p); err != nil || len(report.Profiles) == 0 {
 				return err
 			}

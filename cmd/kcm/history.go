@@ -17,7 +17,9 @@ func historyCommand() *cli.Command {
 	return &cli.Command{
 		Name: "history", Usage: "list the revisions of the kubeconfig",
 		Description: `A revision is a whole file. kcm saves one at each change, and for what other tools have
-			changed since. Switching makes none. Old revisions hold old credentials; --purge deletes them.`,
+			changed since. Switching makes none. Old revisions hold old credentials; --purge deletes them.
+
+			For changes to a cluster, see "kcm log".`,
 		UsageText: "kcm history\nkcm history --revision 2\nkcm history --purge",
 		Flags: []cli.Flag{
 			&cli.IntFlag{Name: "revision", Usage: "show revision `N` as a diff, with secrets hidden"},

@@ -52,7 +52,7 @@ func runImport(c *invocation) error {
 	if err != nil {
 		return err
 	}
-	result, err := change(c, t, func(p *merge.Plan) error {
+	result, err := applyPlan(c, t, func(p *merge.Plan) error {
 		for _, f := range files {
 			if err := p.Import(f, merge.ImportOptions{Name: c.String("name"), Flatten: c.Bool("flatten")}); err != nil {
 				return err

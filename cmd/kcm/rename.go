@@ -40,7 +40,7 @@ func runRename(c *invocation) error {
 	if err != nil {
 		return err
 	}
-	result, err := change(c, t, func(p *merge.Plan) error { return p.Rename(c.Args().Get(0), c.Args().Get(1)) })
+	result, err := applyPlan(c, t, func(p *merge.Plan) error { return p.Rename(c.Args().Get(0), c.Args().Get(1)) })
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func renameByTemplate(c *invocation) error {
 		return err
 	}
 	var kept []merge.Change
-	result, err := change(c, t, func(p *merge.Plan) (err error) {
+	result, err := applyPlan(c, t, func(p *merge.Plan) (err error) {
 		kept, err = template.Rename(p, contexts)
 		return err
 	})

@@ -57,7 +57,7 @@ func runRm(c *invocation) error {
 	if err != nil {
 		return err
 	}
-	result, err := change(c, t, remove)
+	result, err := applyPlan(c, t, remove)
 	if err != nil {
 		return err
 	}

@@ -195,7 +195,7 @@ func (s *setupRun) sync(about string, prepare func(source.Environment) (*source.
 			return preview, err
 		}
 		s.config, s.changed = foreseen, true
-		return change(s.c, run.t, plan)
+		return applyPlan(s.c, run.t, plan)
 	})
 	if err != nil {
 		return err

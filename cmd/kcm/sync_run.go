@@ -93,7 +93,7 @@ func (r *syncRun) discover(sync *source.Sync, write func(func(*merge.Plan) error
 }
 
 func (r *syncRun) write(build func(*merge.Plan) error) (store.Result, error) {
-	return change(r.c, r.t, func(p *merge.Plan) error {
+	return applyPlan(r.c, r.t, func(p *merge.Plan) error {
 		if err := build(p); err != nil {
 			return err
 		}

@@ -111,7 +111,7 @@ func runTunnelApply(c *invocation) error {
 		Command: source.Self(), Rule: source.HopRule(all),
 		Covers: func(each merge.Context) (string, bool) { return via, slices.Contains(names, each.Name) },
 	}
-	result, err := change(c, t, policy.Apply)
+	result, err := applyPlan(c, t, policy.Apply)
 	if err != nil {
 		return err
 	}

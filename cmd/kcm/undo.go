@@ -15,7 +15,9 @@ func undoCommand() *cli.Command {
 		Name: "undo", Usage: "bring back an earlier revision",
 		Description: `It works even on a file that is corrupt, empty or deleted. As in "kubectl rollout undo",
 			the restored revision takes the next number, so a second undo takes back the first.
-			Today's current context stays, if the restored file has it under any name.`,
+			Today's current context stays, if the restored file has it under any name.
+
+			To take back a change to a cluster, see "kcm revert".`,
 		UsageText: "kcm undo\nkcm undo --to-revision 2 --dry-run\nkcm undo --keep-new",
 		Flags: changeFlags(
 			&cli.IntFlag{Name: "to-revision", Usage: "restore revision `N`, and not the one before the last"},

@@ -84,7 +84,7 @@ func (t *Terminal) Prompt(format string) (Prompt, error) {
 	// Two fields cost more than the others, and are found only if they may be shown.
 	shows := func(field string) bool { return strings.Contains(strings.ToLower(format), field) }
 	if f.Short = name; shows("short") || format == "" && shortname.IsLong(name) {
-		f.Short = t.shortName(name)
+		f.Short = t.ShortName(name)
 	}
 	if shows("login") || format == "" {
 		var until time.Time
@@ -105,8 +105,8 @@ func (t *Terminal) Prompt(format string) (Prompt, error) {
 	return prompt, nil
 }
 
-// shortName is unique among the real files, even if this terminal sees one context.
-func (t *Terminal) shortName(name string) string {
+// ShortName is unique among the real files, even if this terminal sees one context.
+func (t *Terminal) ShortName(name string) string {
 	view, err := t.realView()
 	if err != nil {
 		return name
@@ -163,7 +163,7 @@ func (t *Terminal) otherUnlocks(c merge.Context, s policy.Situation) (labels []s
 		return nil, nil
 	}
 	for _, u := range unlock.Reaching(s.Terminals) {
-		name := t.shortName(u.Context)
+		name := t.ShortName(u.Context)
 		if u.Cluster == guard.ClusterKey(c) && u.Namespace == "" {
 			continue
 		} else if u.Cluster == guard.ClusterKey(c) {

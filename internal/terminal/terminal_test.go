@@ -56,7 +56,9 @@ func pinTo(t *testing.T, name string) {
 
 // clientSees returns the kubeconfig of a client that starts now.
 func clientSees(t *testing.T) *api.Config {
-	return must(clientcmd.NewDefaultClientConfigLoadingRules().Load())(t)
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.MigrationRules = nil // they name the real home
+	return must(rules.Load())(t)
 }
 
 func TestNoSwitchReachesAProtectedContextWithoutConsent(t *testing.T) {

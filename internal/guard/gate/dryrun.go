@@ -22,13 +22,11 @@ var protobufMagic = []byte("k8s\x00")
 func isDryRun(r *http.Request, t target) bool {
 	inQuery := asksDryRun(r.URL.Query()["dryRun"])
 	switch {
-	case ignoresDryRun(t):
-		return false
 	case r.Method == http.MethodPost && t.isPod("eviction"):
 		return inQuery || isDryEviction(r)
 	case r.Method == http.MethodPost && t.isPod("binding"):
 		return inQuery
-	case !slices.Contains(plainSubresources, t.subresource):
+	case !t.hasDryRun():
 		return false
 	case r.Method != http.MethodDelete:
 		return inQuery
@@ -49,9 +47,9 @@ func isDryRun(r *http.Request, t target) bool {
 	return replaceBody(r, options)
 }
 
-// ignoresDryRun reports the groups in which OpenShift is known to carry out a dry run.
-func ignoresDryRun(t target) bool {
-	return t.group == "project.openshift.io" || t.group == "image.openshift.io"
+// hasDryRun reports whether a dry run is known to change nothing. OpenShift carries some out.
+func (t target) hasDryRun() bool {
+	return slices.Contains(plainSubresources, t.subresource) && t.group != "project.openshift.io" && t.group != "image.openshift.io"
 }
 
 func asksDryRun(values []string) bool { return slices.Equal(values, []string{metav1.DryRunAll}) }

@@ -38,6 +38,7 @@ var ErrStale = errors.New("this context's way to the gate is out of date")
 // this process's environment, once the gate is running. origin was read from the files
 // of stamps, and pin is the plugin's argument.
 func LocalToken(ctx context.Context, pin string, origin Origin, stamps stamp.Files) (credplugin.Credential, error) {
+	origin.NoColour = os.Getenv("NO_COLOR") != "" || os.Getenv("TERM") == "dumb"
 	made, err := logIn(ctx, os.Getenv(ready.RouteVariable), origin, true, stamps)
 	if err != nil {
 		return credplugin.Credential{}, err

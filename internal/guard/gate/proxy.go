@@ -15,8 +15,9 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 
+	"kcm/internal/guard/change"
+	"kcm/internal/guard/journal"
 	"kcm/internal/guard/policy"
 	"kcm/internal/text"
 	"kcm/internal/text/secret"
@@ -30,8 +31,9 @@ var silent = log.New(io.Discard, "", 0)
 
 // A proxy decides each request, and forwards those that may pass.
 type proxy struct {
-	clients clients
-	rules   rulebook
+	clients  clients
+	rules    rulebook
+	commands commands
 }
 
 func newProxy(id *Identity) *proxy { return &proxy{clients: clients{id: id}} }
@@ -60,11 +62,50 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r.URL.Path, r.URL.RawPath = cmp.Or(path, "/"), ""
 
 	request := classify(r)
-	if d := p.decide(c, request.Action); d.Verdict != policy.Allow {
-		refuse(w, r, refusal(d))
+	d := p.decide(c, request.Action)
+	if d.Verdict == policy.Allow && request.Kind != policy.Write {
+		p.forward(w, r, c, request, false, nil)
 		return
 	}
-	p.forward(w, r, c, request)
+	o := p.settle(r, c, request, d)
+	switch {
+	case o.failure != nil:
+		writeStatus(w, o.failure.Code, json.RawMessage(o.failure.Body))
+	case !o.verdict.Passed():
+		if p.record(r, c, request, o, ""); o.asked != "" && request.verb == "patch" && change.HoldsSecrets(request.ref(), nil) {
+			refuseWithoutEcho(w, o.why)
+		} else {
+			refuse(w, r, o.why)
+		}
+	case request.Kind != policy.Write:
+		p.forward(w, r, c, request, true, nil)
+	default:
+		p.forward(w, r, c, request, o.verdict == journal.Approved, p.record(r, c, request, o, d.Unlock.Reason))
+	}
+}
+
+// settle turns a decision into what becomes of a request, by asking a person if it is held.
+func (p *proxy) settle(r *http.Request, c *client, request call, d policy.Decision) outcome {
+	if d.Verdict == policy.Hold {
+		o := p.hold(r, c, request, d)
+		// Minutes may have passed, in which the client can have left or the cluster been locked.
+		if d = p.decide(c, request.Action); o.verdict != journal.Approved {
+			return o
+		} else if r.Context().Err() != nil {
+			return outcome{verdict: journal.Refused, why: "the program has left"}
+		} else if d.Verdict != policy.Refuse {
+			return o
+		}
+	}
+	switch {
+	case d.Verdict != policy.Allow:
+		return outcome{verdict: journal.Refused, why: refusal(d)}
+	case d.Unlock.Until.IsZero():
+		return outcome{verdict: journal.Allowed}
+	case request.verb != "connect":
+		p.commands.of(c).noteUnlock(d.Unlock)
+	}
+	return outcome{verdict: journal.Unlocked}
 }
 
 func whyUnknown(presented string) string {
@@ -77,11 +118,13 @@ func whyUnknown(presented string) string {
 
 // watchDecision ends a request that would no longer be let in. It polls, because
 // "kcm lock" can come at any time and a timer stands still while a laptop sleeps.
-func (p *proxy) watchDecision(ctx context.Context, cancel context.CancelCauseFunc, c *client, a policy.Action) {
+func (p *proxy) watchDecision(ctx context.Context, cancel context.CancelCauseFunc, c *client, request call, approved bool) {
+	// A write that is under way is let finish where a new one would only be held.
+	mayBeHeld := approved || request.Kind == policy.Write && request.verb != "connect"
 	ticker := time.NewTicker(recheckInterval)
 	defer ticker.Stop()
 	for {
-		if d := p.decide(c, a); d.Verdict != policy.Allow {
+		if d := p.decide(c, request.Action); d.Verdict == policy.Refuse || d.Verdict == policy.Hold && !mayBeHeld {
 			cancel(refused(refusal(d)))
 		}
 		select {
@@ -92,10 +135,11 @@ func (p *proxy) watchDecision(ctx context.Context, cancel context.CancelCauseFun
 	}
 }
 
-func (p *proxy) forward(w http.ResponseWriter, r *http.Request, c *client, request call) {
+// forward sends a request on. approved says that a person has said yes to it.
+func (p *proxy) forward(w http.ResponseWriter, r *http.Request, c *client, request call, approved bool, rec *recording) {
 	ctx, cancel := context.WithCancelCause(r.Context())
 	defer cancel(nil)
-	defer time.AfterFunc(recheckInterval, func() { p.watchDecision(ctx, cancel, c, request.Action) }).Stop()
+	defer time.AfterFunc(recheckInterval, func() { p.watchDecision(ctx, cancel, c, request, approved) }).Stop()
 	r = r.WithContext(ctx)
 
 	failed := func(w http.ResponseWriter, _ *http.Request, err error) {
@@ -121,6 +165,7 @@ func (p *proxy) forward(w http.ResponseWriter, r *http.Request, c *client, reque
 			c.authorise(request.Out)
 		},
 		ModifyResponse: func(response *http.Response) error {
+			rec.finish(response)
 			explainCut(ctx, response, request)
 			return nil
 		},
@@ -145,33 +190,4 @@ func (b *bufferPool) Get() []byte {
 		return *buffer
 	}
 	return make([]byte, 32<<10)
-}
-
-func refuse(w http.ResponseWriter, r *http.Request, reason string) {
-	answer(w, r, http.StatusForbidden, metav1.StatusReasonForbidden, reason)
-}
-
-// answer fails a request as the API server would, so that every client shows the message.
-func answer(w http.ResponseWriter, r *http.Request, code int, reason metav1.StatusReason, message string) {
-	message = "kcm: " + text.Safe(message)
-	// client-go's discovery shows a Status as "unknown", and plain text as it is.
-	if strings.Contains(r.Header.Get("Accept"), "apidiscovery.k8s.io") {
-		// For a 401 it shows neither, but it does show a warning.
-		if warning, err := utilnet.NewWarningHeader(299, "-", message); err == nil && code == http.StatusUnauthorized {
-			w.Header().Set("Warning", warning)
-		}
-		http.Error(w, message, code)
-		return
-	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(code)
-	// An error here means that the client has gone.
-	_ = json.NewEncoder(w).Encode(failure(code, reason, message))
-}
-
-func failure(code int, reason metav1.StatusReason, message string) metav1.Status {
-	return metav1.Status{
-		TypeMeta: metav1.TypeMeta{Kind: "Status", APIVersion: "v1"},
-		Status:   metav1.StatusFailure, Code: int32(code), Reason: reason, Message: message,
-	}
 }

@@ -59,6 +59,13 @@ func (b *rulebook) of(o Origin) rules {
 	return r
 }
 
+func (r rules) shortName(context string) string {
+	if !shortname.IsLong(context) || !slices.Contains(r.names, context) {
+		return context
+	}
+	return r.aliases.Short(context, r.names)
+}
+
 // decide judges a client's action at this moment.
 func (p *proxy) decide(c *client, a policy.Action) policy.Decision {
 	s := policy.Situation{Caller: c.Origin.Caller, Context: c.Target.Context, Now: time.Now()}
@@ -69,10 +76,8 @@ func (p *proxy) decide(c *client, a policy.Action) policy.Decision {
 		return d
 	}
 	if s.Level.Guards() {
-		s.Unlocks = unlock.Of(c.Target.Cluster, s.Terminals)
+		s.Unlocks = append(unlock.Of(c.Target.Cluster, s.Terminals), p.commands.runOut(c, s.Now)...)
 	}
-	if shortname.IsLong(s.Context) && slices.Contains(r.names, s.Context) {
-		s.Short = r.aliases.Short(s.Context, r.names)
-	}
+	s.Short = r.shortName(s.Context)
 	return policy.Decide(s, a)
 }

@@ -18,6 +18,8 @@ type Origin struct {
 	// Files are the real kubeconfigs, and SettingsFiles the settings.
 	Files         []string `json:"files,omitempty"`
 	SettingsFiles []string `json:"settingsFiles,omitempty"`
+	// NoColour says that the client's terminal wants plain text.
+	NoColour bool `json:"noColour,omitempty"`
 }
 
 // A token is the content of a local token.
@@ -35,6 +37,7 @@ type client struct {
 	// command is the process that ran the plugin, or zero if that is not known.
 	command   process.ID
 	sandboxed bool
+	presented string
 	prefix    string
 	server    *url.URL
 	// transport returns the way to the real server.
@@ -76,7 +79,7 @@ func (all *clients) add(presented string, sandboxed bool) *client {
 	if !ok || err != nil {
 		return nil
 	}
-	c := &client{token: t, command: command, sandboxed: sandboxed, prefix: t.Target.prefix()}
+	c := &client{token: t, command: command, sandboxed: sandboxed, presented: strings.Clone(presented), prefix: t.Target.prefix()}
 	c.Origin.Restrictions = t.Target.Restrictions.And(t.Origin.Restrictions)
 	if c.server, err = url.Parse(t.Upstream.Server); err != nil {
 		return nil
@@ -88,6 +91,6 @@ func (all *clients) add(presented string, sandboxed bool) *client {
 	if all.open == nil || len(all.open) >= maxClients {
 		all.open = map[string]*client{}
 	}
-	all.open[strings.Clone(presented)] = c
+	all.open[c.presented] = c
 	return c
 }

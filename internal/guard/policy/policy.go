@@ -75,6 +75,8 @@ type Decision struct {
 	Reason, Remedy string
 	// Unlock is the one that allows the action, if it needs one. A credential must end with it.
 	Unlock Unlock
+	// RunOut says that a request is held only because its command's unlock has run out.
+	RunOut bool
 	// AsReadRole says that only a credential of the read role is allowed.
 	AsReadRole bool
 }
@@ -150,7 +152,9 @@ func (s Situation) underLevel(a Action) Decision {
 		return hold("a change to %s needs approval", s.title())
 	case found:
 		// Refusing would leave a helm release or a Terraform run half done.
-		return hold("the unlock of %s has run out", s.title())
+		d := hold("the unlock of %s has run out", s.title())
+		d.RunOut = true
+		return d
 	}
 	remedy := fmt.Sprintf(`run "kcm unlock %s"`, s.name())
 	if s.Restrictions.Sandbox {

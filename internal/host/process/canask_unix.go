@@ -19,11 +19,13 @@ func CanAsk(tty *os.File) bool {
 	can := false
 	_ = conn.Control(func(fd uintptr) {
 		foreground, err := unix.IoctlGetInt(int(fd), unix.TIOCGPGRP)
-		if err != nil || foreground != syscall.Getpgrp() {
-			return
-		}
-		mode, err := unix.IoctlGetTermios(int(fd), readTermios)
-		can = err == nil && mode.Lflag&unix.ICANON != 0
+		can = err == nil && foreground == syscall.Getpgrp() && ReadsLines(int(fd))
 	})
 	return can
+}
+
+// ReadsLines reports whether a terminal is in line mode. It is not at a shell's prompt, or under a full-screen program.
+func ReadsLines(tty int) bool {
+	mode, err := unix.IoctlGetTermios(tty, readTermios)
+	return err == nil && mode.Lflag&unix.ICANON != 0
 }

@@ -12,3 +12,6 @@ func CanAsk(*os.File) bool {
 	window, _, _ := windows.NewLazySystemDLL("kernel32.dll").NewProc("GetConsoleWindow").Call()
 	return window != 0
 }
+
+// DropTypedKeys discards what has been typed on a console and not yet read.
+func DropTypedKeys(tty int) error { return windows.FlushConsoleInputBuffer(windows.Handle(tty)) }

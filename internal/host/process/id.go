@@ -27,6 +27,8 @@ type Info struct {
 	Args []string
 	// Terminal is the controlling terminal, such as /dev/pts/3 or /dev/ttys003.
 	Terminal string
+	// Foreground says that its process group has that terminal's keyboard.
+	Foreground bool
 }
 
 // Self returns the ID of this process.

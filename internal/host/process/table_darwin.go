@@ -32,7 +32,7 @@ func look(pid int) (Info, state) {
 	}
 	info := Info{
 		ID: ID{Started: p.Proc.P_starttime.Nano() / 1000}, Parent: int(p.Eproc.Ppid), Group: int(p.Eproc.Pgid),
-		Name: unix.ByteSliceToString(p.Proc.P_comm[:]), Terminal: terminalPath(p.Eproc.Tdev),
+		Name: unix.ByteSliceToString(p.Proc.P_comm[:]), Terminal: terminalPath(p.Eproc.Tdev), Foreground: p.Eproc.Tpgid == p.Eproc.Pgid,
 	}
 	if p.Proc.P_stat == zombie {
 		return info, ended

@@ -51,7 +51,7 @@ func look(pid int) (Info, state) {
 	}
 	info := Info{
 		ID: ID{Started: field(22)}, Parent: int(field(4)), Group: int(field(5)),
-		Name: stat[first+1 : last], Terminal: terminalPath(uint64(uint32(field(7)))),
+		Name: stat[first+1 : last], Terminal: terminalPath(uint64(uint32(field(7)))), Foreground: field(8) == field(5),
 	}
 	if threads := field(20); fields[0] == "Z" && threads <= 1 {
 		return info, ended

@@ -39,7 +39,7 @@ func look(pid int) (Info, state) {
 	info.Parent, _ = strconv.Atoi(fields[1])
 	info.Group, _ = strconv.Atoi(fields[2])
 	if strings.Trim(fields[3], "?-") != "" {
-		info.Terminal = "/dev/" + fields[3]
+		info.Terminal, info.Foreground = "/dev/"+fields[3], strings.Contains(fields[0], "+")
 	}
 	if fields[0][0] == 'Z' {
 		return info, ended

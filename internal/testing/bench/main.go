@@ -29,7 +29,7 @@ var sections = []section{
 	{"switch", (*bench).switching}, {"write", (*bench).writing}, {"pin", (*bench).pins}, {"shell", (*bench).shells},
 	{"marks", (*bench).marks}, {"picker", (*bench).picker},
 	{"token", (*bench).tokens}, {"sync", (*bench).syncing}, {"limit", (*bench).rateLimited},
-	{"tunnel", (*bench).tunnels}, {"guard", (*bench).guard},
+	{"tunnel", (*bench).tunnels}, {"guard", (*bench).guard}, {"requests", (*bench).requests},
 }
 
 // A bench is what the sections share.

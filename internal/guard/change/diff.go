@@ -1,0 +1,82 @@
+package change
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+	"sigs.k8s.io/yaml"
+
+	"kcm/internal/text"
+)
+
+// Diff returns the lines in which two states of an object differ, each under the keys
+// that lead to it. A line starts with "+ ", "- " or two spaces, and is safe to print.
+func Diff(ref Ref, before, after Object) []string {
+	before, after = Hide(ref, before, after)
+	from, to := shown(ref, before), shown(ref, after)
+	unified, err := udiff.ToUnifiedDiff("", "", from, udiff.Lines(from, to), math.MaxInt32)
+	if err != nil {
+		return []string{"  cannot show the difference: " + err.Error()}
+	}
+	var all []udiff.Line
+	for _, hunk := range unified.Hunks {
+		all = append(all, hunk.Lines...)
+	}
+	var lines []string
+	for i, wanted := range withParents(all) {
+		if sign := map[udiff.OpKind]string{udiff.Insert: "+ ", udiff.Delete: "- ", udiff.Equal: "  "}[all[i].Kind]; wanted {
+			lines = append(lines, sign+text.Safe(strings.TrimSuffix(all[i].Content, "\n")))
+		}
+	}
+	return lines
+}
+
+// shown returns an object as YAML, without what its heading says and what nobody reads.
+func shown(ref Ref, o Object) string {
+	o = o.Content(ref).Without(
+		[]string{"apiVersion"}, []string{"kind"}, []string{"metadata", "name"}, []string{"metadata", "namespace"},
+		[]string{"metadata", "annotations", lastApplied},
+	)
+	if len(o.At("metadata")) == 0 {
+		delete(o, "metadata")
+	}
+	// A scale of none has no number at all.
+	if spec := o.At("spec"); ref.Subresource == "scale" && spec != nil && spec["replicas"] == nil {
+		spec["replicas"] = 0
+	}
+	if len(o) == 0 {
+		return ""
+	}
+	data, _ := yaml.Marshal(o) // it came from JSON
+	return string(data)
+}
+
+// withParents marks the changed lines, the keys above them, and the name of each item of a list that they are in.
+func withParents(lines []udiff.Line) []bool {
+	// depth counts a dash as indentation, so an item's first key is level with its others.
+	depth := func(i int) int { return len(lines[i].Content) - len(strings.TrimLeft(lines[i].Content, "- ")) }
+	startsItem := func(i int) bool { return strings.HasSuffix(lines[i].Content[:depth(i)], "- ") }
+	wanted := make([]bool, len(lines))
+	var parents []int
+	for i, line := range lines {
+		parents = slices.DeleteFunc(parents, func(p int) bool {
+			return depth(p) > depth(i) || depth(p) == depth(i) && (startsItem(i) || !startsItem(p))
+		})
+		if wanted[i] = wanted[i] || line.Kind != udiff.Equal; line.Kind != udiff.Equal {
+			for _, p := range parents {
+				if wanted[p] || !startsItem(p) {
+					wanted[p] = true
+					continue
+				}
+				wanted[p] = true
+				for next := p + 1; next < len(lines) && (depth(next) > depth(p) || depth(next) == depth(p) && !startsItem(next)); next++ {
+					wanted[next] = wanted[next] || depth(next) == depth(p) && strings.HasPrefix(lines[next].Content[depth(p):], "name: ")
+				}
+			}
+		}
+		parents = append(parents, i)
+	}
+	return wanted
+}
