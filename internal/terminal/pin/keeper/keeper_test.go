@@ -357,6 +357,17 @@ func TestAGuardedEntryIsEditedUnderItsOwnName(t *testing.T) {
 	}
 }
 
+func TestANewAddressDropsAGuardedClustersServerName(t *testing.T) {
+	d := guarded(t)
+	d.edit(d.real, func(c *api.Config) { c.Clusters["prod"].TLSServerName = "inner" })
+	p := d.pin("dev")
+	d.edit(p.Path, func(c *api.Config) { c.Clusters["prod"].Server = "https://new.invalid" })
+	d.refresh(p)
+	if c := d.load(d.real).Clusters["prod"]; c.Server != "https://new.invalid" || c.TLSServerName != "" {
+		t.Errorf("the file is:\n%s", d.text(d.real))
+	}
+}
+
 func TestAnotherClusterThatTakesNamesWhichThePinLacksIsKeptApart(t *testing.T) {
 	d := guarded(t)
 	p := d.pin("dev", isolated)

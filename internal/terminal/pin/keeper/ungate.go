@@ -112,6 +112,10 @@ func ungatedCluster(was, edited, direct *api.Cluster) *api.Cluster {
 	} else {
 		distrust(direct)
 	}
+	// kubectl and the AWS CLI drop this name when they write an address, but the pin did not show it.
+	if !gate.IsAddress(edited.Server) {
+		direct.TLSServerName = ""
+	}
 	merged, _ := mergeFields(was, edited, direct, true)
 	return merged
 }
