@@ -1,7 +1,6 @@
 package change
 
 import (
-	"math"
 	"slices"
 	"strings"
 
@@ -16,7 +15,8 @@ import (
 func Diff(ref Ref, before, after Object) []string {
 	before, after = Hide(ref, before, after)
 	from, to := shown(ref, before), shown(ref, after)
-	unified, err := udiff.ToUnifiedDiff("", "", from, udiff.Lines(from, to), math.MaxInt32)
+	// With this much context, the hunks have every line.
+	unified, err := udiff.ToUnifiedDiff("", "", from, udiff.Lines(from, to), strings.Count(from, "\n"))
 	if err != nil {
 		return []string{"  cannot show the difference: " + err.Error()}
 	}

@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"bytes"
 	"fmt"
 	"strconv"
 	"strings"
@@ -27,14 +26,14 @@ func (c Command) encode() []byte {
 }
 
 func decode(line string) (c Command, ok bool) {
-	fields := strings.Split(strings.TrimRight(line, " "), "\t")
+	fields := strings.Split(line, "\t")
 	if len(fields) != 16 || fields[0] != strconv.Itoa(version) || fields[15] != "$" {
 		return c, false
 	}
 	milliseconds, err := strconv.ParseInt(fields[2], 10, 64)
 	c = Command{
 		ID: fields[1], Time: time.UnixMilli(milliseconds), Context: fields[7], Cluster: fields[8], Identity: fields[9],
-		Terminal: fields[10], Program: fields[11], Args: fields[12], Reason: fields[13], Summary: fields[14],
+		Terminal: fields[10], Program: fields[11], Args: fields[12], Reason: fields[13], Summary: strings.TrimRight(fields[14], " "),
 	}
 	for i, count := range []*int{&c.Changed, &c.Connected, &c.Failed, &c.Refused} {
 		*count, _ = strconv.Atoi(fields[3+i]) // encode wrote it
@@ -50,6 +49,7 @@ func (c Command) fit(size int) []byte {
 			*field = strings.ToValidUTF8(safe[:max(len(safe)-over, 0)], "")
 		}
 	}
-	line := c.encode()
-	return append(line, bytes.Repeat([]byte(" "), max(size-len(line), 0))...)[:size]
+	// The "$" stays last, so that a line that is cut short anywhere is not read.
+	c.Summary += strings.Repeat(" ", max(size-len(c.encode()), 0))
+	return c.encode()[:size]
 }

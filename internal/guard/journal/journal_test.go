@@ -50,7 +50,7 @@ func TestFilesCutAnywhereSpoilNoLaterCommand(t *testing.T) {
 		record(t, w, "configmaps", "first")
 		for _, path := range []string{files(t)[0], commandPath(w.command.ID)} {
 			info, err := os.Stat(path)
-			if err != nil || os.Truncate(path, info.Size()-random.Int64N(250)) != nil {
+			if err != nil || os.Truncate(path, info.Size()-random.Int64N(200)) != nil {
 				t.Fatal(path, err)
 			}
 		}

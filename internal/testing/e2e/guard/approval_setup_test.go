@@ -137,7 +137,6 @@ func (p *person) answers(answer string) *person {
 func (p *person) ends(code int, phrases ...string) {
 	p.t.Helper()
 	screen := p.sees("ended ").Screen()
-	p.t.Log(screen)
 	for _, phrase := range append(phrases, fmt.Sprint("ended ", code)) {
 		if !strings.Contains(strings.ReplaceAll(screen, "\n", ""), phrase) {
 			p.t.Fatalf("the screen lacks %q:\n%s", phrase, screen)

@@ -53,13 +53,13 @@ func (m machine) testLog() {
 	term.works("kcm use prod --yes; kubectl get configmaps; kcm log", "nothing is in the journal")
 	term.fails("kubectl create configmap logged")
 	term.works("kcm unlock --yes --reason 'INC-42, the outage'; kubectl create configmap logged --from-literal a=b")
-	m.t.Log(term.works("kcm log prod --since 1h", "refused: create configmap", "create configmap default/logged INC-42, the outage"))
+	term.works("kcm log prod --since 1h", "refused: create configmap", "create configmap default/logged INC-42, the outage")
 	term.works("kcm log dev", "nothing is in the journal")
 	all := term.journal()
 	if len(all) != 2 || all[0].Refused != 1 || all[1].Changed != 1 || all[1].Program != "kubectl" || all[1].Context != "prod" {
 		m.t.Fatalf("got %+v", all)
 	}
-	m.t.Log(term.works("kcm log --show "+all[1].ID, "create configmap default/logged (unlocked) + data: + a: b"))
+	term.works("kcm log --show "+all[1].ID, "create configmap default/logged (unlocked) + data: + a: b")
 	term.fails("kcm log --show nothing", `"kcm log" lists`)
 
 	m.Write(m.t, ".config/kcm/config.yaml", m.Read(m.t, ".config/kcm/config.yaml")+"journal: {noObjects: true}\n")
@@ -80,7 +80,7 @@ func (m machine) testRevert() {
 	term.fails("kcm revert", "no change")
 	term.works("kubectl set image deployment/api api=api:2")
 	m.mustAdmin("set", "env", "deployment/api", "THEIRS=1")
-	m.t.Log(term.works("kcm revert --dry-run", "- image: api:2", "+ image: api:1", "nothing changed"))
+	term.works("kcm revert --dry-run", "- image: api:2", "+ image: api:1", "nothing changed")
 	term.fails("kcm revert", "--yes")
 	m.want("deployment api", image, "api:2")
 	term.works("kcm lock")
@@ -92,7 +92,7 @@ func (m machine) testRevert() {
 
 	term.works("kubectl set image deployment/api api=api:3")
 	m.mustAdmin("set", "image", "deployment/api", "api=api:4")
-	m.t.Log(term.fails("kcm revert --yes", "nothing was changed", "containers.api.image"))
+	term.fails("kcm revert --yes", "nothing was changed", "containers.api.image")
 	m.want("deployment api", image, "api:4")
 
 	term.works("kubectl create namespace mine")
