@@ -81,7 +81,7 @@ func (m machine) testRevert() {
 	term.works("kubectl set image deployment/api api=api:2")
 	m.mustAdmin("set", "env", "deployment/api", "THEIRS=1")
 	term.works("kcm revert --dry-run", "- image: api:2", "+ image: api:1", "nothing changed")
-	term.fails("kcm revert", "--yes")
+	term.fails("kcm revert", "needs a yes")
 	m.want("deployment api", image, "api:2")
 	term.works("kcm lock")
 	m.protect("read-only")
