@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"strconv"
 
@@ -28,6 +29,7 @@ func runGate(words []string) error {
 		return errForm
 	}
 	debug.SetGCPercent(100) // main's setting is for runs of milliseconds
+	runtime.GOMAXPROCS(1)   // handing a request from thread to thread costs more than serving it
 	ctx, stop := interruptible(context.Background())
 	defer stop()
 	return gate.Serve(ctx, port, os.Stdout)

@@ -127,17 +127,12 @@ func commandLine(c journal.Command) string { return strings.TrimSpace(c.Program 
 
 // result says how a command went, as in "patch deployment shop/web" or "helm release shop/web: 4 changes, 1 refused".
 func result(c journal.Command) string {
-	var counts []string
-	for i, n := range []int{c.Changed, c.Connected, c.Failed, c.Refused} {
-		if n > 0 {
-			counts = append(counts, []string{text.Count(n, "change"), text.Count(n, "connection"), fmt.Sprint(n, " failed"), fmt.Sprint(n, " refused")}[i])
-		}
-	}
 	switch total := c.Changed + c.Connected + c.Failed + c.Refused; {
 	case total == 0:
 		return "no answer: " + c.Summary
 	case total > 1:
-		return strings.Join(counts, ", ") + ": " + c.Summary
+		counts := []string{text.Count(c.Changed, "change"), text.Count(c.Connected, "connection"), fmt.Sprint(c.Failed, " failed"), fmt.Sprint(c.Refused, " refused")}
+		return strings.Join(slices.DeleteFunc(counts, func(count string) bool { return count[0] == '0' }), ", ") + ": " + c.Summary
 	case c.Refused == 1:
 		return "refused: " + c.Summary
 	case c.Failed == 1:

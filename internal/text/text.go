@@ -33,10 +33,14 @@ func Safe(s string) string {
 // SafeJSON escapes in JSON text what [Safe] would spell out. A parser reads the
 // same values from it, and a terminal only shows it.
 func SafeJSON(json string) string {
+	// The encoder has escaped the characters below the space, but for its own layout.
+	unsafe := func(r rune) bool { return r > '~' && steers(r) }
+	if !strings.ContainsFunc(json, unsafe) {
+		return json
+	}
 	var b strings.Builder
 	for _, r := range json {
-		// The encoder has escaped the characters below the space, but for its own layout.
-		if r > ' ' && steers(r) {
+		if unsafe(r) {
 			fmt.Fprintf(&b, `\u%04x`, r)
 		} else {
 			b.WriteRune(r)

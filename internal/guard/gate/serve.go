@@ -90,7 +90,8 @@ func listen(ctx context.Context, port int) (*daemon, error) {
 	}
 	config := &tls.Config{
 		Certificates: []tls.Certificate{{Certificate: [][]byte{id.Certificate}, PrivateKey: key}},
-		NextProtos:   []string{"h2", "http/1.1"},
+		// On loopback a connection is cheap, and HTTP/2 only adds work to each request.
+		NextProtos: []string{"http/1.1"},
 		// Each kubectl makes a new connection, and this curve makes that the cheapest.
 		CurvePreferences: []tls.CurveID{tls.X25519, tls.CurveP256},
 	}

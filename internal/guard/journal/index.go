@@ -2,6 +2,7 @@ package journal
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -26,7 +27,7 @@ func (c Command) encode() []byte {
 }
 
 func decode(line string) (c Command, ok bool) {
-	fields := strings.Split(line, "\t")
+	fields := slices.AppendSeq(make([]string, 0, 16), strings.SplitSeq(line, "\t"))
 	if len(fields) != 16 || fields[0] != strconv.Itoa(version) || fields[15] != "$" {
 		return c, false
 	}

@@ -37,7 +37,7 @@ func (b *bench) requests() {
 
 		heading("Requests through the gate, which records each write", "Work", "Direct", "Through the gate", "Ratio")
 		b.smallRequests(env, cluster)
-		b.helmInstall(env, cluster)
+		b.helmInstall(env)
 		b.longJournal(env)
 	})
 }
@@ -89,7 +89,7 @@ func (b *bench) smallRequests(env *testenv.Env, cluster *testcluster.Cluster) {
 	}
 }
 
-func (b *bench) helmInstall(env *testenv.Env, cluster *testcluster.Cluster) {
+func (b *bench) helmInstall(env *testenv.Env) {
 	chart := filepath.Join(env.Home, "chart")
 	must(os.MkdirAll(filepath.Join(chart, "templates"), 0o700))
 	must(os.WriteFile(filepath.Join(chart, "Chart.yaml"), []byte("{apiVersion: v2, name: chart, version: 1.0.0}"), 0o600))
@@ -100,7 +100,7 @@ func (b *bench) helmInstall(env *testenv.Env, cluster *testcluster.Cluster) {
 	pinned := inPin(env, "admin --yes")(0).Env
 	times := b.race(
 		func(round int) *exec.Cmd {
-			return env.Command("helm", "--kubeconfig", cluster.AdminKubeconfig, "install", fmt.Sprint("direct-", round), chart)
+			return env.Command("helm", "--kube-context", "admin", "install", fmt.Sprint("direct-", round), chart)
 		},
 		func(round int) *exec.Cmd {
 			cmd := env.Command("helm", "install", fmt.Sprint("gated-", round), chart)
