@@ -70,7 +70,7 @@ krews:
     description: >-
       Finds clusters in clouds, Terraform states and hosts, keeps them merged in your
       kubeconfig with a history, and switches between them.
-    caveats: 'For a context per terminal, add this to ~/.zshrc: eval "$(kubectl kcm init zsh)". For bash, see docs/shells.md.'
+    caveats: 'For a context per terminal, add this to ~/.zshrc: eval "$(kubectl kcm init zsh)". For bash, see docs/switching.md.'
     homepage: *homepage
     url_template: *archive
     repository: {owner: kcm, name: krew-index}

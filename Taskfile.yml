@@ -35,7 +35,7 @@ tasks:
       - go run ./cmd/kcm help --format markdown > docs/commands.md
 
   picture:
-    desc: Draw the README's picture again from the real picker; needs tmux
+    desc: Draw the guide's picture again from the real picker; needs tmux
     cmds:
       - go run ./internal/demo/picture docs/picker.svg
 

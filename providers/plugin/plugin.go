@@ -1,6 +1,6 @@
 // Package plugin takes clusters from a program named kcm-provider-NAME, which
 // prints a kubeconfig or a JSON listing. Its output counts only if it exits 0 in
-// time and all of the output can be read. docs/plugins.md has the protocol.
+// time and all of the output can be read. docs/providers.md has the protocol.
 package plugin
 
 import (

@@ -1,4 +1,4 @@
-// Command picture draws the README's picture. It syncs a made-up company from the
+// Command picture draws the guide's picture. It syncs a made-up company from the
 // local stand-in for AWS, opens the real picker in tmux, and writes that screen as
 // SVG to the file that it is given.
 package main

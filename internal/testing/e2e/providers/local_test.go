@@ -100,7 +100,7 @@ func TestTheKindExampleAdoptsWhatKindWrote(t *testing.T) {
 
 func TestTheListingInTheManual(t *testing.T) {
 	u := newUser(t)
-	_, listing, _ := strings.Cut(u.project("docs/plugins.md"), "```json\n")
+	_, listing, _ := strings.Cut(u.project("docs/providers.md"), "```json\n")
 	listing, _, _ = strings.Cut(listing, "```")
 	u.Write(t, "output", listing)
 	u.script("kcm-provider-lab", "cat ~/output")

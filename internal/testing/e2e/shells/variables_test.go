@@ -166,7 +166,7 @@ func TestEnvWorksWithoutInit(t *testing.T) {
 func TestStarshipShowsAProtectedContextInRed(t *testing.T) {
 	testenv.Need(t, "starship")
 	m := newMachine(t, dialects[0])
-	_, recipe, _ := strings.Cut(m.Read(t, testenv.Root()+"/docs/shells.md"), "```toml\n[custom.kcm]")
+	_, recipe, _ := strings.Cut(m.Read(t, testenv.Root()+"/docs/switching.md"), "```toml\n[custom.kcm]")
 	recipe, _, _ = strings.Cut(recipe, "```")
 	// A busy machine may need longer than starship's half second.
 	m.Set("STARSHIP_CONFIG", m.Write(t, "starship.toml", "command_timeout = 30000\nformat = '$custom'\n[custom.kcm]"+recipe))
