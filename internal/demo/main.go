@@ -1,6 +1,7 @@
 // Command demo runs the real kcm against a local stand-in for AWS, in a scratch
 // folder that it deletes afterwards. With arguments it runs them as a command.
-// Without, it syncs a made-up company and, on a terminal, opens a shell there.
+// Without, it sets kcm up for a made-up company and, on a terminal, shows an
+// approved change and its revert, and opens a shell there.
 package main
 
 import (
@@ -19,25 +20,16 @@ import (
 	"kcm/internal/testing/testenv"
 )
 
-const settings = `protected:
-  tags:
-    env: prod
-  access: read-only
-`
-
-const startup = `eval "$(kcm init bash)"
-PS1='demo ${KCM_PROMPT:+($KCM_PROMPT) }\$ '
+// startup is the ~/.bashrc to which "kcm setup" adds its lines.
+const startup = `PS1='demo \$ '
 cat <<END
 
-This shell has a scratch home and made-up clusters, of which kubectl can reach one. Try:
+This shell has a scratch home and made-up clusters. kubectl can reach only shop, if it is listed. Try:
 
-  kcm                                 the picker
-  kcm ls
-  kcm use shop; kubectl get pods      it is tagged env=prod, and so is read-only
-  kubectl delete pod cart             refused, until you run: kcm unlock
-  kcm status
+  kcm                                         the picker
+  kcm use shop; kubectl delete deploy web     it is tagged env=prod, so kcm asks
+  kcm log; kcm revert; kcm status
   kcm rm 'api.*'; kcm history; kcm undo
-  kcm sync eks --sso-session corp
   exit
 
 END
@@ -57,25 +49,36 @@ func run(env *testenv.Env, command []string) error {
 	if err := furnish(env); err != nil {
 		return err
 	}
-	defer addShop(env).Close()
+	missing := missingPrograms(env)
+	if len(missing) == 0 {
+		fmt.Fprintln(os.Stderr, "demo: starting an API server")
+		stop, err := startShop(env)
+		defer stop()
+		if err != nil {
+			return err
+		}
+	}
 	// Ctrl-C is for the command. The folder is deleted once that has ended.
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
 	if len(command) > 0 {
 		return attached(env, command...)
 	}
-	for _, line := range []string{"kcm sync eks --sso-session " + standin.FleetSession, "kcm ls"} {
-		fmt.Println("$", line)
-		if err := attached(env, strings.Fields(line)...); err != nil {
-			return err
-		}
-	}
-	if err := showGuard(env); err != nil {
+	fmt.Println("$ kcm setup --yes")
+	if err := attached(env, "kcm", "setup", "--yes"); err != nil {
 		return err
 	}
-	if env.Command("bash").Err != nil || !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
-		return nil
+	onTerminal := term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd()))
+	switch {
+	case len(missing) > 0:
+		fmt.Printf("\ndemo: a change and its revert are left out, since PATH lacks %s\n", strings.Join(missing, ", "))
+	case !onTerminal:
+		fmt.Println("\ndemo: a change and its revert are left out, since there is no terminal to ask on")
+	default:
+		showChange(env)
 	}
-	_ = attached(env, "bash", "--noprofile") // its exit code is that of the last thing tried
+	if onTerminal && env.Command("bash").Err == nil {
+		_ = attached(env, "bash", "--noprofile") // its exit code is that of the last thing tried
+	}
 	return nil
 }
 
@@ -87,12 +90,10 @@ func furnish(env *testenv.Env) error {
 	for _, name := range []string{"TERM", "COLORTERM", "NO_COLOR"} {
 		env.Set(name, os.Getenv(name))
 	}
+	env.Set("SHELL", "/bin/bash")
 	env.AWS.SetLatency(50 * time.Millisecond)
 	_, err := env.AWS.AddFleet(standin.Fleet{Accounts: 6, Clusters: 13}, env.Home)
-	folder := filepath.Join(env.Getenv("XDG_CONFIG_HOME"), "kcm")
 	return errors.Join(err,
-		os.MkdirAll(folder, 0o700),
-		os.WriteFile(filepath.Join(folder, "config.yaml"), []byte(settings), 0o600),
 		os.WriteFile(filepath.Join(env.Home, ".bash_profile"), []byte(". ~/.bashrc\n"), 0o600),
 		os.WriteFile(filepath.Join(env.Home, ".bashrc"), []byte(startup), 0o600))
 }

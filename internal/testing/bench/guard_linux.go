@@ -26,8 +26,8 @@ func (b *bench) guard() {
 		return
 	}
 	b.within(func(env *testenv.Env) {
-		host := &clusterHost{folder: filepath.Dir(env.Home)}
-		defer host.cleanUp()
+		host := &testcluster.Host{Folder: filepath.Dir(env.Home), Abort: must}
+		defer host.Close()
 		cluster := testcluster.Start(host, env, testcluster.Options{})
 		must(os.WriteFile(env.Kubeconfig, kubeconfig(148), 0o600))
 		output(env.Command("kcm", "sync", "eks", "--region", cluster.EKS.Region, "--alias", "eks"))
@@ -73,7 +73,7 @@ func (b *bench) throughGate(env *testenv.Env) {
 }
 
 // largeList compares the gate with "kubectl proxy", which is built on the same library.
-func (b *bench) largeList(host *clusterHost, env *testenv.Env, cluster *testcluster.Cluster) {
+func (b *bench) largeList(host *testcluster.Host, env *testenv.Env, cluster *testcluster.Cluster) {
 	const path = "/api/v1/namespaces/default/configmaps"
 	random := make([]byte, 750_000)
 	for i := range 100 {

@@ -19,8 +19,8 @@ func (b *bench) marks() {
 	}
 	b.within(func(env *testenv.Env) {
 		syncFleet(env)
-		host := &clusterHost{folder: filepath.Dir(env.Home)}
-		defer host.cleanUp()
+		host := &testcluster.Host{Folder: filepath.Dir(env.Home), Abort: must}
+		defer host.Close()
 		cluster := testcluster.Start(host, env, testcluster.Options{})
 		compare := func(command, theirs string) {
 			first, firstCPU := withCPUTime(onFile(env, env.Kubeconfig, command))

@@ -92,8 +92,8 @@ func (b *bench) pinnedClients() {
 		"Command", "The file", "Without marks", "Pinned", "Pinned / without marks", "One context", "Isolated", "Isolated / one context")
 	b.within(func(env *testenv.Env) {
 		syncFleet(env)
-		host := &clusterHost{folder: filepath.Dir(env.Home)}
-		defer host.cleanUp()
+		host := &testcluster.Host{Folder: filepath.Dir(env.Home), Abort: must}
+		defer host.Close()
 		cluster := testcluster.Start(host, env, testcluster.Options{})
 		output(env.Command("kcm", "import", cluster.AdminKubeconfig, "--name", "real", "--use"))
 		pinned := func(flags ...string) string {

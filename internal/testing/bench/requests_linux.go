@@ -25,8 +25,8 @@ func (b *bench) requests() {
 		return
 	}
 	b.within(func(env *testenv.Env) {
-		host := &clusterHost{folder: filepath.Dir(env.Home)}
-		defer host.cleanUp()
+		host := &testcluster.Host{Folder: filepath.Dir(env.Home), Abort: must}
+		defer host.Close()
 		cluster := testcluster.Start(host, env, testcluster.Options{})
 		cluster.AddConfigMap(host, "default", "small", map[string]string{"a": "b"})
 		must(os.WriteFile(env.Kubeconfig, kubeconfig(149), 0o600))

@@ -22,8 +22,8 @@ func (b *bench) tunnels() {
 	}
 	heading("`kubectl get namespaces` through an open tunnel", "Credential", "kcm's tunnel", "`ssh -L`", "Added")
 	b.within(func(env *testenv.Env) {
-		host := &clusterHost{folder: filepath.Dir(env.Home)}
-		defer host.cleanUp()
+		host := &testcluster.Host{Folder: filepath.Dir(env.Home), Abort: must}
+		defer host.Close()
 		cluster := testcluster.Start(host, env, testcluster.Options{})
 		sshd, err := testsshd.Start(env)
 		must(err)

@@ -16,6 +16,9 @@ import (
 
 const hostile = "$(echo run)%F{red}"
 
+// keys is the body of an AWS profile.
+var keys = "aws_access_key_id = " + standin.DefaultKey.ID + "\naws_secret_access_key = " + standin.DefaultKey.Secret + "\n"
+
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -57,7 +60,7 @@ func furnished(t *testing.T, page string) *testenv.Env {
 	for _, name := range []string{"staging", "prod", "odd"} {
 		env.Must(t, "kcm", "import", env.Write(t, "new.yaml", single(name)))
 	}
-	if strings.Contains(page, "\nkcm sync vault secret/clusters/") {
+	if strings.Contains(page, "\nkcm sync vault ") {
 		addServers(t, env)
 	}
 	env.Must(t, "kcm", "rename", "odd", hostile)
@@ -70,7 +73,6 @@ func addClouds(t *testing.T, env *testenv.Env) {
 	_, err := env.AWS.AddFleet(standin.Fleet{Accounts: 2, Clusters: 2}, env.Home)
 	must(t, err)
 	env.AWS.AddCluster(standin.Cluster{Name: "prod", Region: "eu-west-1", Tags: map[string]string{"env": "prod"}})
-	keys := "aws_access_key_id = " + standin.DefaultKey.ID + "\naws_secret_access_key = " + standin.DefaultKey.Secret + "\n"
 	env.Write(t, ".aws/credentials", "[prod]\n"+keys+"[management]\n"+keys)
 	for name, value := range map[string]string{"CLUSTER": "prod", "REGION": "eu-west-1", "CONTEXT": "shop"} {
 		env.Set(name, value)

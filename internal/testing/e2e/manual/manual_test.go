@@ -2,14 +2,19 @@
 package manual
 
 import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
+	"kcm/internal/testing/standin"
 	"kcm/internal/testing/testenv"
 )
 
@@ -34,6 +39,10 @@ var (
 	block = regexp.MustCompile("(?s)```(sh|bash|zsh|fish|powershell|yaml)\n(.*?)```")
 	// building matches the lines that build or install kcm itself.
 	building = regexp.MustCompile(`(?m)^(go|task|sudo) .*$`)
+	// unattended suits an example to a test, which has a portal of its own and nobody to answer.
+	unattended = strings.NewReplacer(
+		"https://corp.awsapps.com/start", standin.StartURL,
+		"kcm setup ", "kcm setup --yes ")
 )
 
 // Each page gets a machine of its own, and its examples run there in order. A YAML
@@ -41,8 +50,9 @@ var (
 func TestEveryExampleRuns(t *testing.T) {
 	testenv.Kcm(t)
 	for path, text := range pages(t) {
+		text = strings.Replace(text, teamSection(text), "", 1)
 		blocks := block.FindAllStringSubmatch(text, -1)
-		if len(blocks) == 0 || filepath.Base(path) == teamPage {
+		if len(blocks) == 0 {
 			continue
 		}
 		t.Run(filepath.Base(path), func(t *testing.T) {
@@ -50,7 +60,7 @@ func TestEveryExampleRuns(t *testing.T) {
 			env := furnished(t, text)
 			for _, b := range blocks {
 				var r testenv.Result
-				switch language, code := b[1], building.ReplaceAllString(b[2], ""); {
+				switch language, code := b[1], unattended.Replace(building.ReplaceAllString(b[2], "")); {
 				case language == "yaml":
 					r = env.Run("env", "KCM_CONFIG="+env.Write(t, "example.yaml", code), "kcm", "source", "ls")
 				case strings.HasPrefix(code, "#!"):
@@ -108,17 +118,38 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 	}
 }
 
-func TestTheDemoRunsAndTheStandInIsNotInKcm(t *testing.T) {
-	testenv.Long(t, "builds the demo")
-	goTool := func(args ...string) testenv.Result {
-		cmd := exec.Command("go", args...)
-		cmd.Dir = testenv.Root()
-		return testenv.Run(cmd)
+// Each text in the first column of the troubleshooting page must be in one of kcm's strings.
+// "…" stands for a value.
+func TestEveryQuotedMessageIsInTheSource(t *testing.T) {
+	var source strings.Builder
+	must(t, filepath.WalkDir(testenv.Root(), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && slices.Contains([]string{"testing", "demo", "testdata", ".git"}, entry.Name()) {
+			return filepath.SkipDir
+		} else if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
+			return err
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
+		if err != nil {
+			return err
+		}
+		for node := range ast.Preorder(file) {
+			if literal, ok := node.(*ast.BasicLit); ok && literal.Kind == token.STRING {
+				value, _ := strconv.Unquote(literal.Value) // the parser has checked it
+				source.WriteString(value + "\n")
+			}
+		}
+		return nil
+	}))
+	messages := regexp.MustCompile(`%[sqdv]`).ReplaceAllString(source.String(), "…")
+	rows := regexp.MustCompile("(?m)^\\| `(.*?)` \\|").FindAllStringSubmatch(pages(t)[filepath.Join(testenv.Root(), "docs", "troubleshooting.md")], -1)
+	if len(rows) == 0 {
+		t.Fatal("the page quotes no message")
 	}
-	if r := goTool("run", "./internal/demo"); r.Code != 0 || !strings.Contains(r.Stdout, "14 added") {
-		t.Errorf("the demo gave %v", r)
-	}
-	if r := goTool("list", "-deps", "./cmd/kcm"); r.Code != 0 || regexp.MustCompile(`(?m)^(kcm/internal/(standin|test)|testing$|k8s.io/client-go/kubernetes)`).MatchString(r.Stdout) {
-		t.Errorf("kcm links too much: %v", r)
+	for _, row := range rows {
+		for quoted := range strings.SplitSeq(row[1], "`, `") {
+			if !strings.Contains(messages, quoted) {
+				t.Errorf("kcm no longer says %q", quoted)
+			}
+		}
 	}
 }

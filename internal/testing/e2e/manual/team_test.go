@@ -9,10 +9,14 @@ import (
 	"kcm/internal/testing/testenv"
 )
 
-// teamPage is left out of the test of all pages, since it starts from a bare machine.
-const teamPage = "team.md"
+// teamSection returns the part of a page that has a test of its own, since it starts from a bare machine.
+func teamSection(page string) string {
+	_, section, _ := strings.Cut(page, "\n## Sharing with a team\n")
+	section, _, _ = strings.Cut(section, "\n## ")
+	return section
+}
 
-func TestAColleagueFollowsTheTeamPage(t *testing.T) {
+func TestAColleagueFollowsTheTeamSection(t *testing.T) {
 	testenv.Kcm(t)
 	testenv.Need(t, "sh")
 	env := testenv.New(t)
@@ -20,7 +24,7 @@ func TestAColleagueFollowsTheTeamPage(t *testing.T) {
 	_, err := env.AWS.AddFleet(standin.Fleet{Accounts: 2, Regions: 1, Clusters: 2}, t.TempDir())
 	must(t, err)
 	var settings, transcript string
-	for _, b := range block.FindAllStringSubmatch(env.Read(t, filepath.Join(testenv.Root(), "docs", teamPage)), -1) {
+	for _, b := range block.FindAllStringSubmatch(teamSection(env.Read(t, filepath.Join(testenv.Root(), "docs", "settings.md"))), -1) {
 		if b[1] == "yaml" {
 			settings = b[2]
 		} else {
@@ -37,7 +41,7 @@ func TestAColleagueFollowsTheTeamPage(t *testing.T) {
 			t.Errorf("want %q in:\n%s", want, advice)
 		}
 	}
-	env.Must(t, "sh", "-e", "-c", strings.ReplaceAll(transcript, "https://corp.awsapps.com/start", standin.StartURL))
+	env.Must(t, "sh", "-e", "-c", unattended.Replace(transcript))
 
 	const prod, staging = "api.platform-prod.Admin", "api.platform-staging.Admin"
 	env.Set("KCM_CONFIG", layers)
@@ -48,7 +52,7 @@ func TestAColleagueFollowsTheTeamPage(t *testing.T) {
 	}{
 		{"kcm ls -o name", 0, prod + "\n" + staging + "\n"},
 		{"kcm ls -l protected -o name", 0, prod + "\n"},
-		{"grep -c 'token: k8s-aws-v1' ci.yaml", 0, "1\n"},
+		{"kcm export " + staging + " --token -f ci.yaml && grep -c 'token: k8s-aws-v1' ci.yaml", 0, "1\n"},
 		{"kcm alias stage " + staging + " && kcm protect stage --access ask >/dev/null && kcm ls -l protected -o name", 0, prod + "\n" + staging + "\n"},
 		{"kcm export " + prod + " --token --yes", 1, ""},
 		{"kcm protect --tag env=prod --remove 2>&1 | grep -c 'is in .*kcm.yaml'", 0, "1\n"},
