@@ -107,6 +107,8 @@ func answerOne(ctx context.Context, q approval.Posted, more int, typed <-chan st
 			first, err := q.Answer(approval.Parse(line))
 			if err == nil && !first {
 				say("that answer came too late")
+			} else if first && approval.Parse(line) == approval.All {
+				say("this %s may now change %s unasked, until it ends or for 30 minutes", q.Program, q.Context)
 			}
 			return err
 		case <-ctx.Done():

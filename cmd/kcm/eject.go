@@ -57,7 +57,7 @@ func runEject(c *invocation) error {
 		return err
 	}
 	if names := guarded[merge.Updated]; len(names) > 0 {
-		tell("warning", "the AWS CLI asks for no unlock, so outside a pin nothing will guard "+text.List(names, 3), "")
+		tell("warning", "the AWS CLI knows nothing of your rules, so without kcm nothing will guard "+text.List(names, 3), "")
 	}
 	additions := setup.Additions()
 	if names := guarded[merge.Refused]; len(names) > 0 && len(additions) > 0 {
@@ -185,7 +185,7 @@ func showEjected(c *invocation, t *terminal.Terminal, result store.Result, profi
 		return err
 	}
 	if all, err := t.Settings(); err == nil && len(all.Sources) > 0 && len(o.Files) > 0 && !o.DryRun {
-		say(`hint: a saved source writes kcm into new clusters and into tunnels; "kcm source rm NAME" stops that`)
+		say(`hint: a later "kcm sync" would again add entries that need kcm; "kcm source rm NAME" stops that`)
 	}
 	return refusals(o.Changes)
 }

@@ -18,9 +18,9 @@ import (
 func envCommand() *cli.Command {
 	return &cli.Command{
 		Name: "env", Usage: "print the variables that put a folder or a job on a context", ArgsUsage: "[CONTEXT]",
-		Description: `It makes a pin and prints the commands that set its variables, for direnv, mise, a
-			Makefile or CI. Your kubeconfig stays as it is. If it fails, it prints commands that
-			leave no context, since "eval" would otherwise go on with the one before.
+		Description: `It makes a kubeconfig for them, and prints the commands that select it, for direnv,
+			mise, a Makefile or CI. Your kubeconfig stays as it is. If it fails, it prints commands
+			that leave no context, since "eval" would otherwise go on with the one before.
 
 			--stable gives one path that lasts, for Headlamp, Lens, an editor, cron or Terraform's
 			config_path. It holds every context, stays up to date, and is guarded like a terminal.

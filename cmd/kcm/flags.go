@@ -42,7 +42,7 @@ func yesFlag() cli.Flag {
 }
 
 func globalFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "global", Aliases: []string{"g"}, Usage: "switch in the file, for every unpinned terminal, and drop this terminal's pin"}
+	return &cli.BoolFlag{Name: "global", Aliases: []string{"g"}, Usage: "switch in the kubeconfig file itself, and make this terminal follow that file"}
 }
 
 func namespaceFlag(about string) cli.Flag {

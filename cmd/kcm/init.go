@@ -23,7 +23,7 @@ func initCommand() *cli.Command {
 			"kcm init fish | source\n" +
 			"kcm init powershell | Out-String | Invoke-Expression",
 		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "pin", Usage: "pin each new terminal to the current context, so that nothing done elsewhere can move it"},
+			&cli.BoolFlag{Name: "pin", Usage: "give each new terminal a kubeconfig of its own (a pin) from its start, so that nothing done elsewhere can move it"},
 			&cli.DurationFlag{Name: "auto-sync", Usage: "run the saved sources in the background if the last sync is older than this `DURATION`"},
 		},
 		Action: action(runInit),

@@ -113,9 +113,9 @@ func visibleCommands(t *terminal.Terminal, since time.Duration) ([]journal.Comma
 // commandsOn keeps the commands on the cluster of the context in the first argument, which may be gone.
 func commandsOn(c *invocation, t *terminal.Terminal, commands []journal.Command) ([]journal.Command, error) {
 	target, err := namedOrCurrent(c, t)
-	key := guard.ClusterKey(target)
+	key, name, short := guard.ClusterKey(target), c.Args().First(), shortNames(t)
 	commands = slices.DeleteFunc(commands, func(each journal.Command) bool {
-		return err == nil && each.Cluster != key || err != nil && each.Context != c.Args().First()
+		return err == nil && each.Cluster != key || err != nil && each.Context != name && short(each.Context) != name
 	})
 	if len(commands) > 0 {
 		return commands, nil
@@ -123,16 +123,39 @@ func commandsOn(c *invocation, t *terminal.Terminal, commands []journal.Command)
 	return nil, err
 }
 
+// shortNames is [terminal.Terminal.ShortName] for many calls with few names.
+func shortNames(t *terminal.Terminal) func(name string) string {
+	known := map[string]string{}
+	return func(name string) string {
+		if known[name] == "" {
+			known[name] = t.ShortName(name)
+		}
+		return known[name]
+	}
+}
+
 func commandLine(c journal.Command) string { return strings.TrimSpace(c.Program + " " + c.Args) }
 
-// result says how a command went, as in "patch deployment shop/web" or "helm release shop/web: 4 changes, 1 refused".
+// briefLine returns the start of a command's line, as in "kubectl set image".
+func briefLine(c journal.Command) string {
+	line := c.Program
+	for i, word := range strings.Fields(c.Args) {
+		if i > 0 && len(line+word) >= 20 {
+			break
+		}
+		line += " " + word
+	}
+	return line
+}
+
+// result says how a command went, as in "patch deployment shop/web" or "helm release shop/web (4 changes, 1 refused)".
 func result(c journal.Command) string {
 	switch total := c.Changed + c.Connected + c.Failed + c.Refused; {
 	case total == 0:
 		return "no answer: " + c.Summary
 	case total > 1:
 		counts := []string{text.Count(c.Changed, "change"), text.Count(c.Connected, "connection"), fmt.Sprint(c.Failed, " failed"), fmt.Sprint(c.Refused, " refused")}
-		return strings.Join(slices.DeleteFunc(counts, func(count string) bool { return count[0] == '0' }), ", ") + ": " + c.Summary
+		return c.Summary + " (" + strings.Join(slices.DeleteFunc(counts, func(count string) bool { return count[0] == '0' }), ", ") + ")"
 	case c.Refused == 1:
 		return "refused: " + c.Summary
 	case c.Failed == 1:
@@ -143,21 +166,17 @@ func result(c journal.Command) string {
 
 func printCommands(t *terminal.Terminal, commands []journal.Command) error {
 	today, onScreen := time.Now().YearDay(), isTerminal(os.Stdout)
-	names := map[string]string{}
+	short := shortNames(t)
 	rows := make([]row, len(commands))
 	for i, each := range commands {
 		when, who := each.Time.Format(time.DateTime), commandLine(each)
-		if names[each.Context] == "" {
-			if names[each.Context] = each.Context; onScreen {
-				names[each.Context] = t.ShortName(each.Context)
-			}
-		}
 		if onScreen {
-			if when, who = each.Time.Format("Jan 2 15:04"), each.Program; each.Time.YearDay() == today {
+			each.Context = short(each.Context)
+			if when, who = each.Time.Format("Jan 2 15:04"), briefLine(each); each.Time.YearDay() == today {
 				when = each.Time.Format("15:04")
 			}
 		}
-		rows[i].cells = []string{each.ID, when, names[each.Context], who, result(each), each.Reason}
+		rows[i].cells = []string{each.ID, when, each.Context, who, result(each), each.Reason}
 		if each.Changed+each.Connected == 0 {
 			rows[i].colour = faint
 		}

@@ -26,7 +26,8 @@ func protectCommand() *cli.Command {
 			after later syncs. At the level "ask" a switch asks first. At "approve" each change is shown
 			and waits for a yes. At "read-only" a change needs "kcm unlock", and at "locked" everything does.
 
-			It shows what the rule covers, and which entries can get round it outside a pin.
+			It shows what the rule covers, and which entries a program could still use unguarded
+			by reading your kubeconfig file itself.
 			With no pattern or condition, it lists the rules.`,
 		UsageText: "kcm protect '*prod*' --access read-only\nkcm protect --tag environment=production --access locked\n" +
 			"kcm protect -l 'env=prod,region=eu-*'\nkcm protect '*prod*' --remove\nkcm protect",

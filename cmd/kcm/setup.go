@@ -185,6 +185,9 @@ func (s *setupRun) sync(about string, prepare func(source.Environment) (*source.
 		}
 		const shown = 10
 		changes := slices.DeleteFunc(slices.Clone(preview.Changes), func(ch merge.Change) bool { return ch.Action == merge.Unchanged })
+		if len(changes) > 0 {
+			say("this is what would be written:")
+		}
 		if err := printChanges(changes[:min(len(changes), shown)]); err != nil {
 			return preview, err
 		} else if len(changes) > shown {
@@ -286,7 +289,7 @@ func (s *setupRun) addRules() error {
 	case proposal.Obstacle != nil:
 		return proposal.Obstacle
 	}
-	say("production seems to be in %s: %s", text.Count(len(proposal.Contexts), "context"), text.List(namesOf(proposal.Contexts), 3))
+	say("production seems to be in %s: %s", text.Count(len(proposal.Contexts), "context"), text.List(namesOf(proposal.Contexts), 12))
 	for _, rule := range proposal.Rules {
 		if err := printLines("  " + guard.ProtectCommand(rule)); err != nil {
 			return err

@@ -41,7 +41,7 @@ func (r *Report) AddGuard(g *guard.Guard, contexts []merge.Context, whole bool) 
 			fmt.Sprintf("context %q is named like production, and no rule protects it", c.Name))
 	}
 	for _, b := range g.Bypasses(contexts, r.Config) {
-		add(Bypass, b.File, b.Remedy, fmt.Sprintf("outside a pin, context %q can get round the guard with %s", b.Context, b.Cause))
+		add(Bypass, b.File, b.Remedy, fmt.Sprintf("a program that reads your kubeconfig itself can use context %q unguarded, with %s", b.Context, b.Cause))
 	}
 	for _, c := range contexts {
 		user := r.Config.AuthInfos[c.User]

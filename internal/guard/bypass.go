@@ -32,7 +32,7 @@ func (g *Guard) Bypasses(contexts []merge.Context, config *api.Config) []Bypass 
 			continue
 		}
 		b := Bypass{Context: c.Name, File: c.File, Cause: "the " + cmp.Or(c.Auth, "address") + " in the kubeconfig"}
-		b.Remedy = `pin every terminal with "kcm init SHELL --pin"`
+		b.Remedy = `guard every terminal with "kcm setup", and give other programs the path from "kcm env --stable"`
 		if strings.HasPrefix(c.Auth, "exec ") || strings.HasPrefix(c.Auth, "auth-provider ") {
 			_, program, _ := strings.Cut(c.Auth, " ")
 			b.Cause = "a credential from " + program
@@ -61,7 +61,7 @@ type BypassGroup struct {
 }
 
 func (b BypassGroup) String() string {
-	return fmt.Sprintf("outside a pin, %s can get round the guard with %s", text.List(b.Contexts, 8), b.Cause)
+	return fmt.Sprintf("a program that reads your kubeconfig itself can use %s unguarded, with %s", text.List(b.Contexts, 8), b.Cause)
 }
 
 // GroupBypasses joins the bypasses that have the same cause and remedy.

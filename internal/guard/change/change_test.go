@@ -29,13 +29,14 @@ func TestDiff(t *testing.T) {
 			"an item of a list has its name", Ref{},
 			"{spec: {containers: [{image: a, name: one}, {env: [], image: b, name: two}], other: 1}}",
 			"{spec: {containers: [{image: a, name: one}, {env: [], image: c, name: two}], other: 1}}",
-			"  spec:\n    containers:\n    - env: []\n-     image: b\n+     image: c\n      name: two",
+			"  spec:\n    containers:\n    - name: two\n-     image: b\n+     image: c",
 		},
 		{
 			"the server's bookkeeping is left out", Ref{},
 			"{metadata: {resourceVersion: '1', generation: 1}, status: {a: 1}}",
 			"{metadata: {resourceVersion: '2', generation: 2, managedFields: [{}], annotations: {" + lastApplied + ": x}}, status: {a: 2}}", "",
 		},
+		{"a new object has no defaults", Ref{}, "null", "{spec: {dnsPolicy: ClusterFirst, restartPolicy: Never}}", "+ spec:\n+   restartPolicy: Never"},
 		{"no replicas are 0", Ref{Subresource: "scale"}, "{spec: {replicas: 6}}", "{spec: {}}", "  spec:\n-   replicas: 6\n+   replicas: 0"},
 		{"a large number stays exact", Ref{}, "{a: 9007199254740992}", "{a: 9007199254740993}", "- a: 9007199254740992\n+ a: 9007199254740993"},
 		{

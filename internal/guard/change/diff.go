@@ -1,6 +1,7 @@
 package change
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -14,7 +15,7 @@ import (
 // that lead to it. A line starts with "+ ", "- " or two spaces, and is safe to print.
 func Diff(ref Ref, before, after Object) []string {
 	before, after = Hide(ref, before, after)
-	from, to := shown(ref, before), shown(ref, after)
+	from, to := shown(ref, before, false), shown(ref, after, before == nil)
 	// With this much context, the hunks have every line.
 	unified, err := udiff.ToUnifiedDiff("", "", from, udiff.Lines(from, to), strings.Count(from, "\n"))
 	if err != nil {
@@ -34,7 +35,7 @@ func Diff(ref Ref, before, after Object) []string {
 }
 
 // shown returns an object as YAML, without what its heading says and what nobody reads.
-func shown(ref Ref, o Object) string {
+func shown(ref Ref, o Object, isNew bool) string {
 	o = o.Content(ref).Without(
 		[]string{"apiVersion"}, []string{"kind"}, []string{"metadata", "name"}, []string{"metadata", "namespace"},
 		[]string{"metadata", "annotations", lastApplied},
@@ -46,14 +47,43 @@ func shown(ref Ref, o Object) string {
 	if spec := o.At("spec"); ref.Subresource == "scale" && spec != nil && spec["replicas"] == nil {
 		spec["replicas"] = 0
 	}
-	if len(o) == 0 {
+	if tidy(o, isNew); len(o) == 0 {
 		return ""
 	}
 	data, _ := yaml.Marshal(o) // it came from JSON
-	return string(data)
+	return strings.ReplaceAll(string(data), firstKey+": ", "name: ")
 }
 
-// withParents marks the changed lines, the keys above them, and the name of each item of a list that they are in.
+// firstKey stands for "name" while YAML is written, whose keys are sorted, so that an item of a list starts with its name.
+const firstKey = "$name$"
+
+// defaults are what the server fills in, as JSON. They would bury the rest of a new object.
+var defaults = map[string]string{
+	"progressDeadlineSeconds": "600", "revisionHistoryLimit": "10", "terminationGracePeriodSeconds": "30",
+	"strategy":  `{"rollingUpdate":{"maxSurge":"25%","maxUnavailable":"25%"},"type":"RollingUpdate"}`,
+	"dnsPolicy": `"ClusterFirst"`, "restartPolicy": `"Always"`, "schedulerName": `"default-scheduler"`, "imagePullPolicy": `"IfNotPresent"`,
+	"terminationMessagePath": `"/dev/termination-log"`, "terminationMessagePolicy": `"File"`, "resources": "{}", "securityContext": "{}",
+	"protocol": `"TCP"`, "sessionAffinity": `"None"`, "internalTrafficPolicy": `"Cluster"`, "ipFamilyPolicy": `"SingleStack"`,
+}
+
+func tidy(o Object, dropDefaults bool) {
+	for key, value := range o {
+		if usual := defaults[key]; dropDefaults && usual != "" {
+			if data, _ := json.Marshal(value); string(data) == usual {
+				delete(o, key)
+			}
+		}
+		tidy(o.At(key), dropDefaults)
+		for _, item := range o.List(key) {
+			if tidy(item, dropDefaults); item["name"] != nil {
+				item[firstKey] = item["name"]
+				delete(item, "name")
+			}
+		}
+	}
+}
+
+// withParents marks the changed lines, the keys above them, and the first line of each item of a list that they are in.
 func withParents(lines []udiff.Line) []bool {
 	// depth counts a dash as indentation, so an item's first key is level with its others.
 	depth := func(i int) int { return len(lines[i].Content) - len(strings.TrimLeft(lines[i].Content, "- ")) }
@@ -61,22 +91,13 @@ func withParents(lines []udiff.Line) []bool {
 	wanted := make([]bool, len(lines))
 	var parents []int
 	for i, line := range lines {
-		parents = slices.DeleteFunc(parents, func(p int) bool {
+		parents = append(slices.DeleteFunc(parents, func(p int) bool {
 			return depth(p) > depth(i) || depth(p) == depth(i) && (startsItem(i) || !startsItem(p))
-		})
-		if wanted[i] = wanted[i] || line.Kind != udiff.Equal; line.Kind != udiff.Equal {
-			for _, p := range parents {
-				if wanted[p] || !startsItem(p) {
-					wanted[p] = true
-					continue
-				}
-				wanted[p] = true
-				for next := p + 1; next < len(lines) && (depth(next) > depth(p) || depth(next) == depth(p) && !startsItem(next)); next++ {
-					wanted[next] = wanted[next] || depth(next) == depth(p) && strings.HasPrefix(lines[next].Content[depth(p):], "name: ")
-				}
-			}
+		}), i)
+		for _, p := range parents {
+			wanted[p] = wanted[p] || line.Kind != udiff.Equal
 		}
-		parents = append(parents, i)
 	}
 	return wanted
 }
+

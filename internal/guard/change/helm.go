@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -45,6 +46,12 @@ func ReleaseOf(ref Ref) *Release {
 	return &Release{ref.Namespace, rest[:at], revision}
 }
 
+// HasRecord reports whether an object is helm's record of any revision of r, which may be nil.
+func (r *Release) HasRecord(ref Ref) bool {
+	other := ReleaseOf(ref)
+	return r != nil && other != nil && r.Namespace == other.Namespace && r.Name == other.Name
+}
+
 func (r Release) String() string { return "helm release " + r.Namespace + "/" + r.Name }
 
 // releaseChange says what helm is about to do, from the record that it writes first.
@@ -56,7 +63,7 @@ func (api API) releaseChange(ctx context.Context, ref Ref, r Release, record Obj
 	if !ok || after == nil {
 		return "", nil, false
 	}
-	var before map[string]string
+	var before map[string]Object
 	if verb == "uninstall" {
 		before, after = after, nil
 	} else if verb != "install" {
@@ -65,25 +72,27 @@ func (api API) releaseChange(ctx context.Context, ref Ref, r Release, record Obj
 		before = manifestIn(ref, earlier)
 	}
 	names := slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after)))
+	var edits []string
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		switch was, now := before[name], after[name]; {
-		case was == "":
+		case was == nil:
 			lines = append(lines, "+ "+name)
-		case now == "":
+		case now == nil:
 			lines = append(lines, "- "+name)
-		case was != now:
-			lines = append(lines, "~ "+name)
+		case !reflect.DeepEqual(was, now):
+			edits = append(append(edits, "~ "+name), Diff(Ref{Resource: strings.ToLower(now.Text("kind")) + "s"}, was, now)...)
 		}
 	}
+	lines = append(lines, edits...)
 	if len(lines) == 0 {
 		lines = []string{"  no object of the release changes"}
 	}
 	return verb, lines, true
 }
 
-// manifestIn returns the text of each object of a release by its kind and name, or nil if the record cannot be read.
-func manifestIn(ref Ref, record Object) map[string]string {
-	var packed io.Reader = base64.NewDecoder(base64.StdEncoding, strings.NewReader(record.Text("data", "release")))
+// manifestIn returns each object of a release by its kind and name, or nil if the record cannot be read.
+func manifestIn(ref Ref, record Object) map[string]Object {
+	packed := base64.NewDecoder(base64.StdEncoding, strings.NewReader(record.Text("data", "release")))
 	if ref.Is("secrets") {
 		packed = base64.NewDecoder(base64.StdEncoding, packed)
 	}
@@ -95,11 +104,11 @@ func manifestIn(ref Ref, record Object) map[string]string {
 	if json.NewDecoder(io.LimitReader(unpacked, maxRelease)).Decode(&release) != nil {
 		return nil
 	}
-	objects := map[string]string{}
+	objects := map[string]Object{}
 	for document := range bytes.SplitSeq([]byte("\n"+release.Manifest), []byte("\n---")) {
 		content, err := yaml.YAMLToJSON(document)
 		if o := Decode(content); err == nil && o.Text("kind") != "" {
-			objects[text.Safe(strings.ToLower(o.Text("kind"))+" "+o.Text("metadata", "name"))] = string(content)
+			objects[text.Safe(strings.ToLower(o.Text("kind"))+" "+o.Text("metadata", "name"))] = o
 		}
 	}
 	return objects

@@ -1,14 +1,11 @@
 package change
 
 import (
-	"bytes"
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 
 	"kcm/internal/host/stamp"
 	"kcm/internal/text"
@@ -33,6 +30,8 @@ type Preview struct {
 	Lines []string
 	// Basis stays the same for as long as the write would do the same to the same object.
 	Basis string
+	// Release is set if the write begins the work on one, which Title and Lines then describe.
+	Release *Release
 	// Failure is the server's answer, if the write is sure to fail.
 	Failure *Reply
 }
@@ -87,7 +86,12 @@ func (api API) previewDeletion(ctx context.Context, w Write, p *Preview) {
 		// Pods come and go by themselves, and asking again for each would never end.
 		if w.Ref.Name == "" {
 			p.Basis += contents.String()
+		} else if len(contents.Counts) > 0 {
+			p.Lines = append(p.Lines, `! "kcm revert" cannot bring those back`)
 		}
+	}
+	if HoldsSecrets(w.Ref, before) {
+		p.Lines = append(p.Lines, `! "kcm revert" cannot bring back a Secret's values`)
 	}
 	if w.Ref.Is("persistentvolumeclaims") || w.Ref.Is("persistentvolumes") {
 		p.Lines = append(p.Lines, "! the volume's data may go with it")
@@ -124,7 +128,7 @@ func (api API) previewUpdate(ctx context.Context, w Write, p *Preview) {
 	}
 	if r := ReleaseOf(ref); r != nil {
 		if verb, lines, ok := api.releaseChange(ctx, ref, *r, after); ok {
-			p.Title, p.Lines = verb+" "+r.String(), lines
+			p.Title, p.Lines, p.Release = verb+" "+r.String(), lines, r
 			return
 		}
 	}
@@ -138,9 +142,6 @@ func (api API) previewUpdate(ctx context.Context, w Write, p *Preview) {
 	case sent != nil:
 		// The server's defaults would bury what the client asks for.
 		verb, p.Lines = "create", Diff(ref, nil, withMetadataOf(sent, after))
-	case strings.Contains(w.ContentType, "protobuf"):
-		dropUnsent(after, w.Body)
-		fallthrough
 	default:
 		verb, p.Lines = "create", Diff(ref, nil, after)
 	}
@@ -152,29 +153,6 @@ func (api API) previewUpdate(ctx context.Context, w Write, p *Preview) {
 func withMetadataOf(o, other Object) Object {
 	o["metadata"] = other["metadata"]
 	return o
-}
-
-// dropUnsent takes the server's defaults out of a new object, as far as they are
-// texts: protobuf has those that the client sent as they are.
-func dropUnsent(o Object, body []byte) {
-	for key, value := range o {
-		switch value := value.(type) {
-		case string:
-			decoded, err := base64.StdEncoding.DecodeString(value)
-			if !bytes.Contains(body, []byte(value)) && (err != nil || !bytes.Contains(body, decoded)) {
-				delete(o, key)
-			}
-		case map[string]any:
-			wasEmpty := len(value) == 0
-			if dropUnsent(value, body); len(value) == 0 && !wasEmpty {
-				delete(o, key)
-			}
-		case []any:
-			for _, item := range o.List(key) {
-				dropUnsent(item, body)
-			}
-		}
-	}
 }
 
 func secretValues(ref Ref, before, after Object) []Object {

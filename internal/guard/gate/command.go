@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"kcm/internal/guard/change"
 	"kcm/internal/guard/journal"
 	"kcm/internal/guard/policy"
 	"kcm/internal/host/process"
@@ -30,6 +31,8 @@ type command struct {
 	lastUsed time.Time
 	entry    *journal.Writer
 	allUntil time.Time
+	// release is the one whose change a person has approved.
+	release *change.Release
 	// wroteUnder are the unlocks under which it has changed something.
 	wroteUnder []policy.Unlock
 	// declined is the last request to which the answer was no, and when that was.
@@ -123,7 +126,8 @@ func (cmd *command) origin() string {
 	if parent, found := process.Describe(cmd.info.Parent); found && parent.PID > 1 {
 		described += ", started by " + parent.Name
 		if outer, found := process.Describe(parent.Parent); found && outer.PID > 1 {
-			described += " in " + outer.Name
+			name, _, _ := strings.Cut(outer.Name, ":") // as in "tmux: server"
+			described += " in " + name
 		}
 	}
 	return described

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,7 +42,7 @@ var approved = outcome{verdict: journal.Approved}
 // hold puts a request to a person. It leaves r with the very body that was shown.
 func (p *proxy) hold(r *http.Request, c *client, request call, d policy.Decision) outcome {
 	ctx, cmd := r.Context(), p.commands.of(c)
-	if cmd.mayDoAll() {
+	if cmd.isAllowed(request.ref()) {
 		return approved
 	}
 	w, err := request.asWrite(r)
@@ -55,7 +56,7 @@ func (p *proxy) hold(r *http.Request, c *client, request call, d policy.Decision
 		return outcome{verdict: journal.Refused, why: "the program has left"}
 	}
 	declined := outcome{verdict: journal.Declined, why: d.Reason + ", and the answer was no"}
-	if cmd.mayDoAll() {
+	if cmd.isAllowed(request.ref()) {
 		return approved
 	} else if w.Verb == "connect" && cmd.hasJustDeclined(w.Path) {
 		return declined
@@ -86,30 +87,34 @@ func (p *proxy) hold(r *http.Request, c *client, request call, d policy.Decision
 		if err != nil {
 			return outcome{verdict: journal.Refused, why: unanswered(d, err), asked: q.Title}
 		} else if declined.asked = q.Title; answer != approval.Yes && answer != approval.All {
-			cmd.noteAnswer(approval.No, w.Path)
+			cmd.noteAnswer(approval.No, w.Path, nil)
 			return declined
 		}
 		if now := preview(); now.Basis != shown.Basis || now.Failure != nil {
 			shown, q.Note = now, "that object changed while you were asked"
 			continue
 		}
-		cmd.noteAnswer(answer, w.Path)
+		cmd.noteAnswer(answer, w.Path, shown.Release)
 		return approved
 	}
 	return outcome{verdict: journal.Refused, why: d.Reason + ", and the object keeps changing; try again"}
 }
 
 func unanswered(d policy.Decision, err error) string {
-	if errors.Is(err, approval.ErrNobody) {
+	if errors.Is(err, context.Canceled) {
+		return "the program has left"
+	} else if errors.Is(err, approval.ErrNobody) {
 		return fmt.Sprintf(`%s, and %v; a person can answer in a terminal where "kcm approve" is open`, d.Reason, err)
 	}
 	return fmt.Sprintf("%s, and %v", d.Reason, err)
 }
 
-func (cmd *command) mayDoAll() bool {
+// isAllowed reports whether an earlier answer covers a write. A yes to a release covers helm's
+// records of it: one that could not note how it went would stay pending, and block the next.
+func (cmd *command) isAllowed(ref change.Ref) bool {
 	cmd.mu.Lock()
 	defer cmd.mu.Unlock()
-	return time.Now().Before(cmd.allUntil) && (cmd.info.PID == 0 || !cmd.info.Gone())
+	return (time.Now().Before(cmd.allUntil) || cmd.release.HasRecord(ref)) && (cmd.info.PID == 0 || !cmd.info.Gone())
 }
 
 func (cmd *command) hasJustDeclined(path string) bool {
@@ -118,10 +123,10 @@ func (cmd *command) hasJustDeclined(path string) bool {
 	return cmd.declined == path && time.Since(cmd.declinedAt) < fallbackPause
 }
 
-func (cmd *command) noteAnswer(answer approval.Answer, path string) {
+func (cmd *command) noteAnswer(answer approval.Answer, path string, release *change.Release) {
 	cmd.mu.Lock()
 	defer cmd.mu.Unlock()
-	switch answer {
+	switch cmd.release = cmp.Or(release, cmd.release); answer {
 	case approval.All:
 		cmd.allUntil = time.Now().Round(0).Add(allLimit) // a laptop's sleep counts
 	case approval.No:

@@ -36,12 +36,12 @@ type Command struct {
 	Identity string `json:"identity,omitempty"`
 	Terminal string `json:"terminal,omitempty"`
 	Program  string `json:"program"`
-	// Args are the plain words of its command line. One that touched a Secret has none.
+	// Args are the plain words of its command line. One that touched a Secret has at most its verb.
 	Args string `json:"args,omitempty"`
 	// Reason is that of its unlock.
 	Reason string `json:"reason,omitempty"`
 
-	// Summary describes its first request, or its helm release.
+	// Summary describes its helm release, or else its first deletion, its first change or its first request.
 	Summary string `json:"summary"`
 	// Changed counts the writes that were carried out, and Connected the likes of exec.
 	Changed   int `json:"changed"`

@@ -23,6 +23,8 @@ type Writer struct {
 	command Command
 	number  int
 	size    int
+	// weight is that of the command's summary.
+	weight int
 	// refused has the refusals that are recorded, since a program that polls repeats them for ever.
 	refused map[string]bool
 
@@ -46,7 +48,7 @@ func PlainWords(args []string) string {
 		if arg == "--" || len(words) == 6 {
 			break
 		} else if strings.HasPrefix(strings.ToLower(arg), "secret") {
-			return ""
+			return verbAlone(strings.Join(words, " "))
 		}
 		if i > 0 && plain.MatchString(arg) && (!strings.HasPrefix(args[i-1], "-") || strings.Contains(args[i-1], "=")) {
 			words = append(words, arg)
@@ -89,16 +91,36 @@ func (w *Writer) End(r Request) error {
 	return w.save(r)
 }
 
+// summarise describes a request, and says how well that stands for its whole command.
+func summarise(r Request) (summary string, weight int) {
+	switch release := change.ReleaseOf(r.Ref); {
+	case !r.Done():
+		return r.String(), 1
+	case release != nil:
+		return release.String(), 4
+	case r.Verb == "delete":
+		return r.String(), 3
+	}
+	return r.String(), 2
+}
+
+// verbAlone returns what is left of the arguments of a command that touches a Secret.
+func verbAlone(args string) string {
+	verb, _, _ := strings.Cut(args, " ")
+	if slices.Contains(strings.Fields("apply create delete edit patch replace install upgrade rollback uninstall revert"), verb) {
+		return verb
+	}
+	return ""
+}
+
 func (w *Writer) save(r Request) error {
-	if release := change.ReleaseOf(r.Ref); release != nil {
-		w.command.Summary = release.String()
-	} else if r.Number == 1 {
-		w.command.Summary = r.String()
+	if summary, weight := summarise(r); weight > w.weight {
+		w.command.Summary, w.weight = summary, weight
 	}
 	r.Objects = slices.Clone(r.Objects)
 	for i, o := range r.Objects {
 		if change.HoldsSecrets(r.Ref, o.Before) || change.HoldsSecrets(r.Ref, o.After) {
-			w.command.Args = ""
+			w.command.Args = verbAlone(w.command.Args)
 		}
 		unkept := [][]string{{"metadata", "managedFields"}, {"status"}}
 		if r.Subresource == "status" {
@@ -107,7 +129,7 @@ func (w *Writer) save(r Request) error {
 		r.Objects[i].Before, r.Objects[i].After = change.Hide(r.Ref, o.Before.Without(unkept...), o.After.Without(unkept...))
 	}
 	if change.HoldsSecrets(r.Ref, nil) {
-		w.command.Args = ""
+		w.command.Args = verbAlone(w.command.Args)
 	}
 	data, err := json.Marshal(line{version, r})
 	if err == nil && (len(data) > maxLine || w.size+len(data) > maxCommand) {

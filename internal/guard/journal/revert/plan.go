@@ -7,6 +7,7 @@ package revert
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -122,6 +123,12 @@ func (p *Plan) collect(requests []journal.Request) []Step {
 		for _, o := range request.Objects {
 			ref := request.Ref
 			ref.Name, ref.Namespace = o.Name, cmp.Or(ref.Namespace, o.Before.Text("metadata", "namespace"))
+			if ref.Subresource == "scale" && slices.ContainsFunc(requests, func(other journal.Request) bool {
+				return other.Subresource == "" && other.Resource == ref.Resource && other.Namespace == ref.Namespace && other.Name == ref.Name
+			}) {
+				// An object that is also created or deleted has no scale to restore by itself.
+				ref.Subresource, o.Before, o.After = "", replicasOf(o.Before), replicasOf(o.After)
+			}
 			at := slices.IndexFunc(steps, func(s Step) bool { return s.Ref == ref })
 			switch {
 			case o.Before != nil && change.HoldsSecrets(ref, o.Before):
@@ -136,6 +143,12 @@ func (p *Plan) collect(requests []journal.Request) []Step {
 		}
 	}
 	return steps
+}
+
+// replicasOf returns a scale as the part of its object that it stands for.
+func replicasOf(scale change.Object) change.Object {
+	count, _ := scale.At("spec")["replicas"].(json.Number)
+	return change.Object{"metadata": map[string]any{"uid": scale.Text("metadata", "uid")}, "spec": map[string]any{"replicas": cmp.Or(count, "0")}}
 }
 
 func hasController(o change.Object) bool {

@@ -53,3 +53,17 @@ func TestAPlanKeepsALaterChangeOrStops(t *testing.T) {
 		}
 	}
 }
+
+func TestAnObjectThatOneCommandScaledAndDeletedComesBackWhole(t *testing.T) {
+	spec := func(content string) change.Object { return change.Decode([]byte(`{"spec":{` + content + `}}`)) }
+	r := Reverter{API: func(context.Context, change.Request) (change.Reply, error) {
+		return change.Reply{Code: http.StatusNotFound}, nil
+	}}
+	plan, err := r.Plan(t.Context(), []journal.Request{
+		{Ref: change.Ref{Name: "web", Subresource: "scale"}, Code: http.StatusOK, Objects: []journal.Object{{Name: "web", Before: spec(`"replicas":6`), After: spec("")}}},
+		{Ref: change.Ref{Name: "web"}, Code: http.StatusOK, Objects: []journal.Object{{Name: "web", Before: spec(`"replicas":0,"a":1`)}}},
+	})
+	if err != nil || len(plan.Steps) != 1 || !equal(plan.Steps[0].To.At("spec"), spec(`"replicas":6,"a":1`).At("spec")) {
+		t.Errorf("got %+v, and %v", plan, err)
+	}
+}

@@ -229,11 +229,13 @@ func (m machine) testHelmAsks() {
 	m.writeChart()
 	p := m.sitDown()
 	p.start("helm install store ./shop --set size=1").isAsked("helm wants to install helm release default/store on prod\n+ configmap store\n+ configmap store-same\n+ secret store\n").answers("a").ends(0)
-	p.start("helm upgrade store ./shop --set size=2").isAsked("upgrade helm release default/store on prod\n~ configmap store\nkcm: allow?").answers("n").ends(1)
+	p.start("helm upgrade store ./shop --set size=2").isAsked("upgrade helm release default/store on prod\n~ configmap store\n  data:\n-   size: \"1\"\n+   size: \"2\"\nkcm: allow?").answers("n").ends(1)
+	// A no halfway leaves the release failed, and not pending.
+	p.start("helm upgrade store ./shop --set size=2").answers("y").answers("n").answers("n").answers("n").ends(1)
 	m.want("configmap store", ".data.size", "1")
 	p.start("helm upgrade store ./shop --set size=2").answers("a").ends(0)
 	m.want("configmap store", ".data.size", "2")
-	p.start("kcm log; kcm revert").ends(1, "helm release default/store", `"helm rollback store 1 -n default"`)
+	p.start("kcm log; kcm revert").ends(1, "helm release default/store", `"helm rollback store 2 -n default"`)
 	p.start("helm uninstall store").isAsked("uninstall helm release default/store", "- secret store").answers("a").ends(0)
 	m.holds("store", false)
 }
