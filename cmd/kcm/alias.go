@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/urfave/cli/v2"
 
+	"kcm/internal/index/shortname"
 	"kcm/internal/settings"
 	"kcm/internal/terminal"
 	"kcm/internal/text"
@@ -146,11 +148,25 @@ func expandAlias(t *terminal.Terminal, word string) (string, error) {
 	return name, nil
 }
 
+// expandShort is [expandAlias], and for a person also knows the short form that prompts and messages
+// show. A script may not use that, because it changes as contexts come and go.
+func expandShort(t *terminal.Terminal, word string) (string, error) {
+	name, err := expandAlias(t, word)
+	if err != nil || name != word || !interactive() || t.Shell() != nil && !t.Shell().Interactive {
+		return name, err
+	}
+	names, _ := t.Names() // whatever needs them reports their faults
+	if long := shortname.Expand(word, names); long != "" && !slices.Contains(names, word) && t.ShortName(long) == word {
+		return long, nil
+	}
+	return word, nil
+}
+
 func expandAliases(t *terminal.Terminal, words []string) ([]string, error) {
 	names := make([]string, len(words))
 	for i, word := range words {
 		var err error
-		if names[i], err = expandAlias(t, word); err != nil {
+		if names[i], err = expandShort(t, word); err != nil {
 			return nil, err
 		}
 	}

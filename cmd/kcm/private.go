@@ -119,7 +119,7 @@ func addFurtherContexts(c *invocation, t *terminal.Terminal, names []string, o *
 		case err != nil:
 			return usage(err)
 		case slash >= 0:
-			if at.Context, err = expandAlias(t, value[:slash]); err != nil {
+			if at.Context, err = expandShort(t, value[:slash]); err != nil {
 				return err
 			} else if !slices.Contains(names, at.Context) && !slices.Contains(o.With, at.Context) {
 				return usage(hint.With(fmt.Errorf("--allow names context %q, which the command does not have", at.Context), "add it with --with"))

@@ -35,7 +35,7 @@ func protectCommand() *cli.Command {
 			selectorFlag(),
 			&cli.StringFlag{Name: "access", Usage: "`ask|approve|read-only|locked` the level; by default that of protected.access"},
 			&cli.BoolFlag{Name: "remove", Usage: "take the rule away"},
-			&cli.StringFlag{Name: "forget", Usage: "forget the names and tags that this `CONTEXT` once had, or the rules of a settings file"},
+			&cli.StringFlag{Name: "forget", Usage: "stop guarding this `CONTEXT` for a name or tag that it no longer has; or give a settings file, whose rules then stop holding everywhere"},
 			&cli.BoolFlag{Name: "dry-run", Usage: "show what the rule would cover, and write nothing"},
 			outputFlag("json"),
 		),

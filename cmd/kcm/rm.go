@@ -75,6 +75,8 @@ func refuseAliases(t *terminal.Terminal, words []string) error {
 		if name, err := expandAlias(t, word); err == nil && name != word {
 			return hint.With(fmt.Errorf("%q is an alias", word),
 				`run "kcm rm %s" to remove its context, or "kcm alias --rm %s"`, text.Word(name), text.Word(word))
+		} else if name, err := expandShort(t, word); err == nil && name != word {
+			return hint.With(fmt.Errorf("%q is only the short form of a name", word), `run "kcm rm %s"`, text.Word(name))
 		}
 	}
 	return nil

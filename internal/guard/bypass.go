@@ -38,7 +38,7 @@ func (g *Guard) Bypasses(contexts []merge.Context, config *api.Config) []Bypass 
 			b.Cause = "a credential from " + program
 		}
 		if eksentry.TargetOf(config.AuthInfos[c.User]).Cluster != "" {
-			b.Remedy = fmt.Sprintf(`sync it again with "kcm sync eks %s --auth kcm", or %s`, takeOverFlag(c), b.Remedy)
+			b.Remedy = fmt.Sprintf(`sync it again with "kcm sync eks %s --auth kcm"; run "kcm rm" on it if a synced context has that cluster; or %s`, takeOverFlag(c), b.Remedy)
 		}
 		all = append(all, b)
 	}

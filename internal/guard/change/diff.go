@@ -100,4 +100,3 @@ func withParents(lines []udiff.Line) []bool {
 	}
 	return wanted
 }
-

@@ -107,14 +107,14 @@ func Matching(part string, names []string) []string {
 	if len(found) > 0 {
 		return found
 	}
-	if name := expand(part, names); name != "" {
+	if name := Expand(part, names); name != "" {
 		return []string{name}
 	}
 	return nil
 }
 
-// expand returns the name whose short form is short, or "" if there is none.
-func expand(short string, names []string) string {
+// Expand returns the name whose short form is short, or "" if there is none.
+func Expand(short string, names []string) string {
 	cluster, _, _ := strings.Cut(short, ".")
 	for _, name := range names {
 		if strings.Contains(name, cluster) && hasParts(name, short) && Of(name, names) == short {

@@ -45,8 +45,8 @@ func TestNoTwoNamesShareAShortFormAndEachLeadsBack(t *testing.T) {
 		names := rapid.SliceOfNDistinct(name, 1, 8, rapid.ID).Draw(r, "names")
 		for _, name := range names {
 			short := Of(name, names)
-			if short != name && (slices.Contains(names, short) || expand(short, names) != name) {
-				r.Fatalf("%q is short for %q, and leads to %q", short, name, expand(short, names))
+			if short != name && (slices.Contains(names, short) || Expand(short, names) != name) {
+				r.Fatalf("%q is short for %q, and leads to %q", short, name, Expand(short, names))
 			}
 		}
 	})

@@ -39,6 +39,8 @@ type Pin struct {
 
 	Target
 	Steps Steps `json:"steps,omitzero"`
+	// Fixed says that no tool can move the pin to another context, since others rely on this one.
+	Fixed bool `json:"fixed,omitempty"`
 	// Lost is the target that the pin left because the real files no longer had it.
 	Lost Target `json:"lost,omitzero"`
 	// RenamedTo is the new name that another terminal has given the context.

@@ -209,6 +209,8 @@ func takeChoice(p *pin.Pin, e *edit, renamed, copied map[string]string) error {
 	switch {
 	case name == started && (chosen == nil || cluster == nil || clusters.same(cluster, before)):
 		return nil // nobody chose anew, so a cluster that has taken over the name is not accepted
+	case p.Fixed && name != p.Context:
+		return nil
 	case p.Context == "" && (name == "" || name == pin.NoContext):
 		return nil
 	case name == "" || name == pin.NoContext:

@@ -40,6 +40,7 @@ func StablePaths() []string { return recordedAs(pin.Dir(), stableName) }
 // KeepStable makes the stable file p if there is none, and else brings it up to date. With
 // named, or if it has lost its context, it then has p's.
 func (k *Keeper) KeepStable(ctx context.Context, p *pin.Pin, view index.View, named bool) error {
+	p.Fixed = named
 	asked := *p
 	if !pin.Load(p.Path).Is(pin.Stable) {
 		return k.Create(p, view, func() error { return nil })

@@ -26,7 +26,7 @@ func TestAnExportedTokenWorksWithNothingElse(t *testing.T) {
 	}
 
 	m.Write(t, ".config/kcm/config.yaml", "protected: {names: [prod]}")
-	m.run("kcm export prod --token", 1, "protected", "--yes")
+	m.run("kcm export prod --token", 1, "protected", "ask a person")
 	m.run("kcm export prod --token --yes", 0, "k8s-aws-v1.")
 	m.run("kcm exec prod --yes --read-only -- kcm export prod --token --yes", 1, "read-only")
 

@@ -177,7 +177,7 @@ func TestFollowingStopsAtTheGuard(t *testing.T) {
 	m.Write(t, ".config/kcm/config.yaml", "version: 1\nfollowAWS: true\nprotected: {names: ["+byRole+"], access: locked}\n")
 	// The other context leads to the same cluster.
 	const use = "kcm use --yes " + bySSO + "\n"
-	if out := m.inShell(use + "kcm token aws 2>&1 || true"); !strings.Contains(out, `run "kcm unlock",`) || strings.Contains(out, "standin-") {
+	if out := m.inShell(use + "kcm token aws 2>&1 || true"); !strings.Contains(out, `run "kcm unlock profile",`) || strings.Contains(out, "standin-") {
 		t.Errorf("a locked cluster gave %s", out)
 	}
 	var keys struct{ Expiration time.Time }

@@ -125,9 +125,9 @@ func (m machine) testNewEntry() {
 	}
 
 	m.protect("read-only")
-	term.fails("kcm exec prod -- sh -c '"+update+write+"'", "fresh is read-only", "can get round the guard", "kcm sync eks")
+	term.fails("kcm exec prod -- sh -c '"+update+write+"'", "fresh is read-only", "unguarded", "kcm sync eks")
 	term.works("kcm rm fresh --yes; kcm use dev")
-	term.works("sh -c '"+update+"true'; __kcm_hook", "can get round the guard", "kcm sync eks")
+	term.works("sh -c '"+update+"true'; __kcm_hook", "unguarded", "kcm sync eks")
 	term.fails(write, "fresh is read-only")
 	m.holds("by-new-entry", false)
 }

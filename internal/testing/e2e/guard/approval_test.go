@@ -66,6 +66,12 @@ func (m machine) testAnswers() {
 	p.answers("y").isAsked("changed while you were asked", "replicas: 7").answers("n").ends(1)
 	m.want("-n shop deployment web", ".spec.replicas", "7")
 
+	// A person can type the short name that the question shows.
+	m.Must(m.t, "kcm", "rename", "prod", "shop.us-east-1.111122223333")
+	p.start("kcm exec shop -- kubectl create configmap short").isAsked("on shop\n").answers("y").ends(0)
+	p.start("kcm exec shop -- true </dev/null").ends(1, "no context")
+	m.Must(m.t, "kcm", "rename", "shop.us-east-1.111122223333", "prod")
+
 	// The restriction does the same for any context.
 	m.Must(m.t, "sh", "-c", ": >.config/kcm/config.yaml")
 	p.start("kcm exec prod --approve -- kubectl create configmap restricted").isAsked("default/restricted").answers("y").ends(0)

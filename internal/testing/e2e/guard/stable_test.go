@@ -54,6 +54,12 @@ func (m machine) testStable() {
 		m.t.Errorf("the kubeconfig is now\n%s", real)
 	}
 
+	// A file for one context goes back to it.
+	onDev := "kubectl --kubeconfig " + term.works(strings.Replace(ask, "env", "env dev", 1)) + " config "
+	if got := term.works(onDev + "use-context prod >/dev/null; __kcm_hook; " + onDev + "current-context"); got != "dev" {
+		m.t.Errorf("the file for dev is on %s", got)
+	}
+
 	// A reboot, an upgrade, and a port that another program has taken meanwhile.
 	if err := m.killGate().Close(); err != nil {
 		m.t.Fatal(err)

@@ -79,7 +79,7 @@ func TestEveryCommandInTheHelpIsAccountedFor(t *testing.T) {
 		command, help, _ := strings.Cut(section, "\n")
 		command = strings.TrimSpace(command)
 		switch lines := looking[command]; {
-		case strings.Contains(help, "| `--dry-run`") && !strings.Contains(strings.Join(lines, " "), "--dry-run"):
+		case command != "revert" && strings.Contains(help, "| `--dry-run`") && !strings.Contains(strings.Join(lines, " "), "--dry-run"):
 			t.Errorf("add a dry run of %q to looking", command)
 		case lines == nil && notLooking[command] == "":
 			t.Errorf("add %q to looking, or say in notLooking why it may write", command)

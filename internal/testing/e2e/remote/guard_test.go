@@ -15,13 +15,13 @@ func TestTheGuardHoldsBackACredentialFromVault(t *testing.T) {
 	cluster := testcluster.Start(t, u.Env, testcluster.Options{})
 	vault.Put("prod", "kubeconfig", cluster.Kubeconfig(t, "default", cluster.AdminToken))
 	u.wants(0, "kcm sync vault secret && kcm protect 'prod*' --access read-only")
-	u.wants(1, "kubectl get namespaces", "real credential would get round")
+	u.wants(1, "kubectl get namespaces", "real credential would allow anything")
 	u.wants(0, "kcm exec "+context+" --yes -- kubectl get namespaces", "kube-system")
 	u.wants(1, "kcm exec "+context+" --yes -- kubectl create namespace shop", "kcm unlock")
 
 	// A context is still guarded when it has been given another address.
 	u.wants(0, "kubectl config set-cluster "+context+" --server "+cluster.URL+"/other")
-	u.wants(1, "kubectl get namespaces", "real credential would get round")
+	u.wants(1, "kubectl get namespaces", "real credential would allow anything")
 	u.wants(0, "kubectl config set-cluster "+context+" --server "+cluster.URL)
 
 	u.wants(0, "kcm unlock "+context+" --global --yes && kubectl create namespace shop", "created")
@@ -32,9 +32,9 @@ func TestTheGuardHoldsBackRanchersKeyForOneCluster(t *testing.T) {
 	server, _ := rancherOf(t)
 	server.LogIn(u.Env, rancher.Key)
 	u.wants(0, "kcm sync rancher && kcm protect 'shop.*' --access locked")
-	u.wants(1, reachShop, "real credential would get round")
+	u.wants(1, reachShop, "real credential would allow anything")
 	u.wants(0, "kubectl --context local.127.0.0.1 get --raw /version", "reached")
 	u.wants(0, "kubectl config set-cluster shop.127.0.0.1 --server "+server.URL+"/k8s/clusters/c-m-1/moved")
-	u.wants(1, reachShop, "real credential would get round")
+	u.wants(1, reachShop, "real credential would allow anything")
 	u.wants(0, "kcm unlock shop.127.0.0.1 --global --yes && "+reachShop, "reached")
 }

@@ -244,13 +244,13 @@ func guardWorksThrough(u user) {
 	defer u.stopGate()
 	u.runs("kcm sync eks --region us-east-1 --alias prod --via " + hop)
 	u.runs("kcm protect prod --access read-only")
-	u.fails("kubectl get ns", "kcm unlock") // through the real file
+	u.fails("kubectl get ns", "kcm shell prod") // through the real file
 	u.runs("kcm tunnel stop")
 	u.runs("kcm exec prod -- kubectl auth whoami", "user/default")
 	u.fails("kcm exec prod -- kubectl create ns refused", "kcm unlock")
 	u.runs("kcm exec prod --unlock --yes -- kubectl create ns allowed", "created")
 	u.runs("kcm status", hop, "open")
-	u.fails("kubectl get ns", "kcm unlock") // also while the tunnel is open
+	u.fails("kubectl get ns", "kcm shell prod") // also while the tunnel is open
 	u.sshd.Drop()
 	u.awaitState("down")
 	u.runs(`bash -c 'eval "$(kcm init bash)"; kcm use prod --yes && kcm tunnel open && kubectl get ns'`, "allowed")
