@@ -48,11 +48,11 @@ func (t *Terminal) Check(s Switch) error {
 		err := errors.New("a switch inside a pipeline or $(...) would end with it, and leave this shell where it is")
 		return hint.With(err, `switch first, outside the pipe, or run "kcm exec %s -- COMMAND"`, name)
 	}
-	err := errors.New("this process shares the pin of the terminal that started it, and cannot switch without moving that terminal")
+	err := errors.New("this process shares the kubeconfig of the terminal that started it, and cannot switch without moving that terminal")
 	if InEnvrc() {
 		return hint.With(err, `in an .envrc, write: eval "$(kcm env %s)"`, name)
 	}
-	return hint.With(err, `run "kcm exec %s -- COMMAND", or give the script a pin of its own with: eval "$(kcm init bash)"`, name)
+	return hint.With(err, `run "kcm exec %s -- COMMAND", or load "kcm init SHELL" in the script, as "kcm help init" shows`, name)
 }
 
 // reaches reports whether a reply would take effect in the calling shell.

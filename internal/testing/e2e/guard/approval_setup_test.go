@@ -43,10 +43,7 @@ func TestApproval(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			m := machine{env, cluster, t}
-			env.Set("XDG_STATE_HOME", t.TempDir())
-			m.Write(t, ".config/kcm/config.yaml", "")
-			m.Write(t, m.Kubeconfig, strings.ReplaceAll(cluster.Kubeconfig(t, "dev", "fake-token"), cluster.URL, "https://dev.invalid"))
-			m.Must(t, "kcm", "sync", "eks", "--region", cluster.EKS.Region, "--alias", "prod")
+			m.reset()
 			m.protect("approve")
 			test.run(m)
 			m.checkFilesForSecrets()

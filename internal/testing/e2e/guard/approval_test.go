@@ -9,8 +9,11 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
+	"kcm/internal/guard/approval"
 	"kcm/internal/testing/clients"
+	"kcm/internal/testing/testcluster"
 	"kcm/internal/testing/testenv"
 	"kcm/internal/testing/testterm"
 )
@@ -201,22 +204,31 @@ func (m machine) questions() int {
 	return len(open)
 }
 
-func (m machine) testK9sAsks() {
+// A k9sDeleter has k9s open on a ConfigMap, and "kcm approve" beside it.
+type k9sDeleter struct{ user, desk *person }
+
+func (m machine) k9sDeleter() k9sDeleter {
 	testenv.Need(m.t, "k9s")
 	m.cluster.AddNamespace(m.t, "viewed")
 	m.cluster.AddConfigMap(m.t, "viewed", "a-in-k9s", nil)
 	m.Write(m.t, ".config/k9s/config.yaml", "k9s: {skipLatestRevCheck: true}\n")
-	desk, p := m.atDesk(), m.sitDown()
-	p.Type("k9s --logoless --splashless --namespace viewed --command configmaps", "Enter")
-	remove := func() *person {
-		p.sees("a-in-k9s").Type("C-d")
-		p.sees("Propagation").Type("Tab", "Enter")
-		return desk.isAsked("k9s wants to delete configmap viewed/a-in-k9s on prod")
-	}
-	remove().answers("n")
-	p.sees("was no")
+	k := k9sDeleter{m.sitDown(), m.atDesk()}
+	k.user.Type("k9s --logoless --splashless --namespace viewed --command configmaps", "Enter")
+	return k
+}
+
+func (k k9sDeleter) delete() *person {
+	k.user.sees("a-in-k9s").Type("C-d")
+	k.user.sees("Propagation").Type("Tab", "Enter")
+	return k.desk.isAsked("k9s wants to delete configmap viewed/a-in-k9s on prod")
+}
+
+func (m machine) testK9sAsks() {
+	k9s := m.k9sDeleter()
+	k9s.delete().answers("n")
+	k9s.user.sees("was no")
 	m.want("-n viewed configmap a-in-k9s", ".metadata.name", "a-in-k9s")
-	remove().answers("y")
+	k9s.delete().answers("y")
 	m.mustAdmin("-n", "viewed", "wait", "--for=delete", "configmap/a-in-k9s")
 }
 
@@ -314,4 +326,30 @@ func (m machine) testFullDisk() {
 	p.start("kcm log").ends(0, "default/with-room", "default/room-again")
 	p.start("kcm revert").answers("y").ends(0)
 	m.holds("room-again", false)
+}
+
+// Its two minutes pass beside the other tests.
+func TestSilenceIsANo(t *testing.T) {
+	testenv.Long(t, "waits for two minutes")
+	testenv.Kcm(t)
+	t.Parallel()
+	env := testenv.New(t)
+	m := machine{env, testcluster.Start(t, env, testcluster.Options{}), t}
+	m.reset()
+	m.protect("approve")
+	people := map[string]*person{}
+	for _, client := range clients.Names {
+		clients.Install(t, env, client)
+		people[client] = m.sitDown().start(fmt.Sprintf("with-%s create by-%[1]s >%[1]s.said 2>&1", client)).isAsked()
+	}
+	k9s := m.k9sDeleter()
+	k9s.delete()
+	time.Sleep(approval.Patience)
+	for client, p := range people {
+		p.ends(1)
+		m.awaitFile(client+".said", "nobody answered")
+		m.holds("by-"+client, false)
+	}
+	k9s.desk.sees("has gone")
+	m.want("-n viewed configmap a-in-k9s", ".metadata.name", "a-in-k9s")
 }

@@ -57,14 +57,18 @@ func TestGuard(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			m := machine{env, cluster, t}
-			// Its state gone, a gate leaves by itself.
-			env.Set("XDG_STATE_HOME", t.TempDir())
-			m.Write(t, ".config/kcm/config.yaml", "")
-			m.Write(t, m.Kubeconfig, strings.ReplaceAll(cluster.Kubeconfig(t, "dev", "fake-token"), cluster.URL, "https://dev.invalid"))
-			m.Must(t, "kcm", "sync", "eks", "--region", cluster.EKS.Region, "--alias", "prod")
+			m.reset()
 			test.run(m)
 		})
 	}
+}
+
+// reset gives the machine a new kubeconfig and state. Its state gone, a gate leaves by itself.
+func (m machine) reset() {
+	m.Set("XDG_STATE_HOME", m.t.TempDir())
+	m.Write(m.t, ".config/kcm/config.yaml", "")
+	m.Write(m.t, m.Kubeconfig, strings.ReplaceAll(m.cluster.Kubeconfig(m.t, "dev", "fake-token"), m.cluster.URL, "https://dev.invalid"))
+	m.Must(m.t, "kcm", "sync", "eks", "--region", m.cluster.EKS.Region, "--alias", "prod")
 }
 
 func (m machine) protect(level string) {
