@@ -3,7 +3,6 @@ package ready
 import (
 	"os"
 	"path/filepath"
-	"strconv"
 	"time"
 
 	"kcm/internal/aws/ekstoken/warm"
@@ -47,7 +46,7 @@ func tokenDir() string { return filepath.Join(Dir(), "tokens") }
 
 // cachePath names a token by its route and pin, and the variables that choose a proxy or colours.
 func cachePath(pin string) string {
-	parts := []string{pin, Build(), os.Getenv("NO_COLOR"), strconv.FormatBool(os.Getenv("TERM") == "dumb")}
+	parts := []string{pin, Build(), os.Getenv("NO_COLOR")}
 	for _, name := range []string{RouteVariable, "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy"} {
 		parts = append(parts, os.Getenv(name))
 	}
