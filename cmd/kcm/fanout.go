@@ -28,8 +28,12 @@ func fanOut(c *invocation, t *terminal.Terminal, runs []privateRun) error {
 	jobs := make([]fanout.Job, len(runs))
 	names := fanout.Names{}
 	for i, r := range runs {
-		names[r.to.Context().Name] = namesInMessages(r.to.Context())
-		jobs[i] = fanout.Job{Name: r.to.Context().Name, Prepare: func() (*exec.Cmd, func(), error) {
+		name := r.to.Context().Name
+		if isTerminal(os.Stdout) && !wantsJSON(c) {
+			name = t.ShortName(name)
+		}
+		names[name] = namesInMessages(r.to.Context())
+		jobs[i] = fanout.Job{Name: name, Prepare: func() (*exec.Cmd, func(), error) {
 			finish, err := r.pin(c, t)
 			return r.cmd, finish, err
 		}}
@@ -67,7 +71,7 @@ func fanOut(c *invocation, t *terminal.Terminal, runs []privateRun) error {
 
 // namesInMessages returns what an error may call a context's cluster, its user and its account.
 func namesInMessages(c merge.Context) []string {
-	names := []string{c.Cluster, c.User, c.Namespace}
+	names := []string{c.Name, c.Cluster, c.User, c.Namespace}
 	if server, err := url.Parse(c.Server); err == nil {
 		names = append(names, server.Hostname(), strings.ToLower(server.Hostname()))
 	}

@@ -127,6 +127,8 @@ func (s *setupRun) addClusters() error {
 		}))
 	case len(all.Sources) > 0:
 		say(`saved already: %s; "kcm sync" looks for new clusters`, text.List(all.Sources.Names(), 5))
+	case len(logins) == 0 && os.Getenv("AWS_ACCESS_KEY_ID") != "":
+		say(`found only this shell's AWS keys, which a new terminal may lack; "kcm sync eks" adds their clusters`)
 	case len(logins) == 0:
 		say(`found no login; to add clusters later, see "kcm help sync" or run "kcm import FILE"`)
 	}

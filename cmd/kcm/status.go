@@ -20,6 +20,7 @@ import (
 	"kcm/internal/source"
 	"kcm/internal/terminal"
 	"kcm/internal/terminal/access"
+	"kcm/internal/text/hint"
 	"kcm/merge"
 )
 
@@ -112,6 +113,8 @@ func runStatus(c *invocation) error {
 	}
 	if wantsJSON(c) {
 		return printJSON(s)
+	} else if s.Context == "" {
+		defer say("%s", hint.Of(terminal.ErrNoContext))
 	}
 	return s.print()
 }

@@ -131,7 +131,7 @@ func (s Situation) request(a Action) Decision {
 	case r.HideSecrets && a.Secrets:
 		return refuse("ask the person who opened it", "%s was opened with --hide-secrets, so Secrets are refused", s.title())
 	case writes && r.ReadOnly.covers(at):
-		return refuse("ask the person who opened it", "%s was opened with --read-only, so %q is refused", s.title(), a.Text)
+		return refuse("ask the person who opened it", "%s was opened with --read-only%s, so %q is refused", s.title(), r.ReadOnly.exceptIn(s.Context), a.Text)
 	}
 	d := allowed
 	if s.Level == Locked || writes && s.Level.Guards() {

@@ -173,3 +173,12 @@ func TestARefusalHasTheShortNameAndItsCommandTheWholeOne(t *testing.T) {
 		t.Errorf("got %+v", d)
 	}
 }
+
+func TestARefusalNamesTheNamespacesThatAreAllowedInItsContext(t *testing.T) {
+	s := Situation{Context: "dev"}
+	s.Restrictions.ReadOnly = Limit{On: true, Except: []Place{{"dev", "sandbox"}, {"staging", "other"}}}
+	const want = `dev was opened with --read-only outside namespace sandbox, so "delete pods" is refused`
+	if d := Decide(s, Action{Kind: Write, Namespace: "shop", Text: "delete pods"}); d.Reason != want {
+		t.Errorf("got %+v", d)
+	}
+}

@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -35,6 +36,20 @@ type Place struct {
 }
 
 func (l Limit) covers(at Place) bool { return l.On && !slices.Contains(l.Except, at) }
+
+// exceptIn names the namespaces of a context that are left out, as the end of a sentence.
+func (l Limit) exceptIn(context string) string {
+	var namespaces []string
+	for _, at := range l.Except {
+		if at.Context == context {
+			namespaces = append(namespaces, at.Namespace)
+		}
+	}
+	if len(namespaces) == 0 {
+		return ""
+	}
+	return " outside namespace " + strings.Join(namespaces, " and ")
+}
 
 func (l Limit) and(other Limit) Limit {
 	switch {

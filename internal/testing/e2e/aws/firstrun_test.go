@@ -111,6 +111,13 @@ func TestSetupWritesNothingThatIsDeclined(t *testing.T) {
 	}
 }
 
+func TestAMachineWithOnlyExportedKeysIsToldEachNextStep(t *testing.T) {
+	m := newMachine(t)
+	m.Set("SHELL", "/bin/zsh")
+	m.run("kcm setup --yes", 0, `"kcm sync eks" adds their clusters`)
+	m.run("kcm status", 0, `run "kcm" to pick one`)
+}
+
 func TestThePromptIsShortAndWarnsBeforeALoginEnds(t *testing.T) {
 	m, _ := withFleet(t)
 	m.run("kcm sync eks --sso-session corp", 0)

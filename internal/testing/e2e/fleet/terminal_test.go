@@ -106,7 +106,7 @@ func TestAFanOutShowsProgressAndLeavesNoneBehind(t *testing.T) {
 	env, tmux := onTerminal(t)
 	env.Write(t, "wait.sh", `case $KCM_CONTEXT in web*) until [ -e go ]; do sleep 0.1; done;; esac; echo fine`)
 	tmux.Type("kcm exec -l account=payments-dev,role=ReadOnly -- sh wait.sh; echo ended $?", "Enter")
-	tmux.Await("1 of 2 done; waiting for web.us-east-1.payments-dev.ReadOnly")
+	tmux.Await("1 of 2 done; waiting for web.payments-dev.ReadOnly")
 	env.Write(t, "go", "")
 	if screen := tmux.Await("ended 0"); strings.Contains(screen, "done") || strings.Count(screen, "| fine") != 2 {
 		t.Errorf("got:\n%s", screen)
