@@ -1,16 +1,19 @@
 package gate
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"kcm/internal/guard/approval"
+	"kcm/internal/guard/change"
 	"kcm/internal/guard/gate/ready"
 	"kcm/internal/guard/policy"
 	"kcm/internal/host/process"
@@ -99,6 +102,58 @@ func TestAHeldWriteIsSentOnlyAfterAYes(t *testing.T) {
 			answers <- step.answer
 		}
 		check(step.by, step.refusal)
+	}
+}
+
+// whileAsked runs work once a question is open, and then gives the answers.
+func whileAsked(t *testing.T, work func(), answers ...approval.Answer) {
+	desk := answerAtDesk(t)
+	go func() {
+		for len(approval.Waiting()) == 0 && t.Context().Err() == nil {
+			time.Sleep(5 * time.Millisecond)
+		}
+		work()
+		for _, answer := range answers {
+			desk <- answer
+		}
+	}()
+}
+
+func TestAYesDoesNotCoverAnObjectThatWasReplacedMeanwhile(t *testing.T) {
+	var generation, sent atomic.Int32
+	r, _ := newQuickRig(t, func(w http.ResponseWriter, got *http.Request) {
+		if got.Method == http.MethodDelete {
+			sent.Add(1)
+		}
+		_, _ = fmt.Fprintf(w, `{"metadata":{"uid":"%d"}}`, generation.Load())
+	})
+	whileAsked(t, func() { generation.Add(1) }, approval.Yes, approval.No)
+	if got := r.at(policy.Approve).do(t, request{method: http.MethodDelete, path: pod}); sent.Load() > 0 || !strings.Contains(got.body, "was no") {
+		t.Errorf("got %v, and %d deletions", got, sent.Load())
+	}
+}
+
+func TestAYesDoesNotCoverAClusterThatWasLockedMeanwhile(t *testing.T) {
+	var server notebook
+	r, env := newQuickRig(t, server.ServeHTTP)
+	running := r.underRule(t, env, policy.Approve)
+	whileAsked(t, func() { setRule(t, env, policy.Locked) }, approval.Yes)
+	if got := running.do(t, request{method: http.MethodDelete, path: pod}); slices.Contains(server.take(), "DELETE") || !strings.Contains(got.body, "prod is locked") {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestAllCoversOneClusterForAWhile(t *testing.T) {
+	var all commands
+	on := func(cluster string) *command {
+		return all.of(&client{token: token{Target: Target{Cluster: cluster}}, command: process.Self()})
+	}
+	on("prod").noteAnswer(approval.All, "", nil)
+	if here, elsewhere := on("prod").isAllowed(change.Ref{}), on("other").isAllowed(change.Ref{}); !here || elsewhere {
+		t.Errorf("allowed on its own cluster: %t; on another: %t", here, elsewhere)
+	}
+	if on("prod").allUntil = on("prod").allUntil.Add(-allLimit); on("prod").isAllowed(change.Ref{}) {
+		t.Error("it outlasts its limit")
 	}
 }
 

@@ -32,6 +32,19 @@ func newQuickRig(t *testing.T, handler http.HandlerFunc) (*rig, *testenv.Env) {
 	return r, env
 }
 
+// underRule returns a client whose level comes from a settings file, which [setRule] changes.
+func (r *rig) underRule(t *testing.T, env *testenv.Env, level policy.Level) caller {
+	running := r.token(Target{Level: level})
+	running.Target.Cluster = "prod.invalid:443"
+	running.Origin.Files = []string{env.Write(t, env.Kubeconfig, kubeconfigtest.Single("prod", "https://prod.invalid", "fake"))}
+	running.Origin.SettingsFiles = []string{setRule(t, env, level)}
+	return r.with(running)
+}
+
+func setRule(t *testing.T, env *testenv.Env, level policy.Level) (file string) {
+	return env.Write(t, "settings.yaml", "protected: {names: [prod], access: "+string(level)+"}")
+}
+
 func TestOnlyWhatIsHarmlessReachesTheServer(t *testing.T) {
 	var reached atomic.Bool
 	r, _ := newQuickRig(t, func(_ http.ResponseWriter, got *http.Request) {
@@ -91,15 +104,12 @@ func TestARaisedLevelHoldsForARunningClient(t *testing.T) {
 			<-got.Context().Done()
 		}
 	})
-	running := r.token(Target{Level: policy.ReadOnly})
-	running.Target.Cluster = "prod.invalid:443"
-	running.Origin.Files = []string{env.Write(t, env.Kubeconfig, kubeconfigtest.Single("prod", "https://prod.invalid", "fake"))}
-	running.Origin.SettingsFiles = []string{env.Write(t, "settings.yaml", "protected: {names: [prod], access: read-only}")}
-	watch := r.with(running).open(t.Context(), t, request{method: http.MethodGet, path: configMaps + "?watch=true"})
+	running := r.underRule(t, env, policy.ReadOnly)
+	watch := running.open(t.Context(), t, request{method: http.MethodGet, path: configMaps + "?watch=true"})
 	defer watch.Body.Close()
 
-	env.Write(t, "settings.yaml", "protected: {names: [prod], access: locked}")
-	if got := r.with(running).do(t, request{method: http.MethodGet, path: configMaps}); !got.refused() {
+	setRule(t, env, policy.Locked)
+	if got := running.do(t, request{method: http.MethodGet, path: configMaps}); !got.refused() {
 		t.Errorf("a read gives %v", got)
 	}
 	if rest, err := io.ReadAll(watch.Body); err != nil || !strings.Contains(string(rest), `"type":"ERROR"`) || !strings.Contains(string(rest), "kcm: prod is locked") {

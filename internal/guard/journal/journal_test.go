@@ -64,6 +64,15 @@ func TestFilesCutAnywhereSpoilNoLaterCommand(t *testing.T) {
 	}
 }
 
+func TestOnlyAWholeLineOfTheIndexIsRead(t *testing.T) {
+	line := string(Command{ID: "a", Summary: "delete pod shop/web"}.fit(100))
+	for size := range len(line) + 1 {
+		if _, ok := decode(line[:size]); ok != (size == len(line)) {
+			t.Errorf("%q is read: %t", line[:size], ok)
+		}
+	}
+}
+
 func TestNoValueOfASecretIsStored(t *testing.T) {
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	record(t, NewWriter(Command{}, []string{"tool", "set", "typed-value"}), "secrets", "login")

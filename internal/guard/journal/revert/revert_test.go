@@ -67,3 +67,36 @@ func TestAnObjectThatOneCommandScaledAndDeletedComesBackWhole(t *testing.T) {
 		t.Errorf("got %+v, and %v", plan, err)
 	}
 }
+
+func TestANewNamespaceIsNotDeletedWithWhatOthersHavePutInIt(t *testing.T) {
+	const namespace = `{"metadata":{"name":"shop"}}`
+	server := map[string]string{
+		"/api/v1/namespaces/shop": namespace, "/apis": "{}",
+		"/api/v1":                      `{"resources":[{"name":"pods","namespaced":true,"verbs":["list","delete"]}]}`,
+		"/api/v1/namespaces/shop/pods": `{"items":[{"metadata":{"name":"theirs","namespace":"shop"}}]}`,
+	}
+	r := Reverter{API: func(_ context.Context, call change.Request) (change.Reply, error) {
+		return change.Reply{Code: http.StatusOK, Body: []byte(server[call.Path])}, nil
+	}}
+	plan, err := r.Plan(t.Context(), []journal.Request{{
+		Ref: change.Ref{Version: "v1", Resource: "namespaces"}, Code: http.StatusCreated,
+		Objects: []journal.Object{{Name: "shop", After: change.Decode([]byte(namespace))}},
+	}})
+	if err != nil || strings.Join(plan.Conflicts, "") != "namespace shop now holds pod shop/theirs" {
+		t.Errorf("got %+v, and %v", plan, err)
+	}
+}
+
+func TestAWriteHasTheServerCheckWhatWasRead(t *testing.T) {
+	with := func(value string) change.Object {
+		return change.Decode([]byte(`{"metadata":{"uid":"u"},"data":` + value + `}`))
+	}
+	for want, step := range map[string]Step{
+		`[{"op":"test","path":"/metadata/uid","value":"u"},{"op":"test","path":"/data","value":2},{"op":"add","path":"/data","value":1}]`: {From: with("2"), To: with("1")},
+		`{"propagationPolicy":"Background","preconditions":{"uid":"u"}}`:                                                                  {From: with("2")},
+	} {
+		if got, err := step.request(); err != nil || string(got.Body) != want {
+			t.Errorf("%s sends %s, and %v", step.Verb(), got.Body, err)
+		}
+	}
+}
