@@ -43,15 +43,6 @@ func Watching(paths ...string) []Watch {
 	return watches
 }
 
-// Rewatch looks at the same files again.
-func Rewatch(watches []Watch) []Watch {
-	var paths []string
-	for _, w := range watches {
-		paths = append(paths, w.Path)
-	}
-	return Watching(paths...)
-}
-
 // A Reply is the state that a shell takes on.
 type Reply struct {
 	// Variables are the ones to change. A nil one is unset.
