@@ -9,6 +9,7 @@ import (
 	"kcm/internal/terminal"
 	"kcm/internal/terminal/contextenv"
 	"kcm/internal/terminal/pin"
+	"kcm/internal/terminal/pin/keeper"
 	"kcm/internal/terminal/shell"
 	"kcm/internal/text"
 	"kcm/merge"
@@ -75,7 +76,7 @@ func (c *invocation) openForReading() *terminal.Terminal {
 // saves what other tools have changed in pins.
 func (c *invocation) openForSwitch() *terminal.Terminal {
 	t := c.openForReading()
-	warn(t.SavePinEdits(c.Context))
+	warn(t.SavePinEdits(c.Context, keeper.Latest))
 	sayNews(t)
 	return t
 }
@@ -87,7 +88,7 @@ func (c *invocation) openForChange() (*terminal.Terminal, error) {
 	if _, err := t.Settings(); err != nil || c.Bool("dry-run") {
 		return t, err
 	}
-	warn(t.SavePinEdits(c.Context))
+	warn(t.SavePinEdits(c.Context, keeper.Every))
 	sayNews(t)
 	return t, nil
 }

@@ -14,12 +14,12 @@ import (
 
 // SavePinEdits carries to the real files what other tools have changed in this terminal's
 // pin, and in those that nobody else looks after. A command that may write calls it first.
-func (t *Terminal) SavePinEdits(ctx context.Context) (err error) {
+func (t *Terminal) SavePinEdits(ctx context.Context, reach keeper.Reach) (err error) {
 	if t.Pin != nil && t.Pin.Edited() {
 		err = t.refreshPin(ctx, keeper.Carry)
 	}
 	if !t.Pin.Is(pin.Command) {
-		t.sweep(ctx, keeper.Every)
+		t.sweep(ctx, reach)
 	}
 	t.Remember()
 	return err

@@ -160,7 +160,9 @@ func (k *Keeper) Close(ctx context.Context, command *pin.Pin) (notes []string, e
 			return Bury(p.Path)
 		}))
 	}
-	deleteUnused(filepath.Dir(command.Path))
+	if dir := filepath.Dir(command.Path); claimHour(dir) {
+		deleteUnused(dir)
+	}
 	return notes, errors.Join(failures...)
 }
 

@@ -236,6 +236,32 @@ func TestNoOtherTerminalCarriesALivePin(t *testing.T) {
 	}
 }
 
+func TestAnEditOfAnOldSmallPinWaitsForTheHourAndNoOtherDoes(t *testing.T) {
+	d := scratchHome(t)(t, "dev")
+	whole, old := d.pin("dev"), d.pin("dev", isolated)
+	var recent *pin.Pin
+	for range maxWhole {
+		recent = d.pin("dev", isolated)
+	}
+	own := d.pin("dev")
+	carried := func() []string {
+		d.keeper.Sweep(t.Context(), own.Files, own, Latest)
+		return sortedKeys(d.load(d.real).Contexts)
+	}
+	carried()
+	for name, p := range map[string]*pin.Pin{"whole": whole, "old": old, "recent": recent} {
+		d.edit(p.Path, func(c *api.Config) { add(c, name, name) })
+	}
+	if got := carried(); !slices.Equal(got, []string{"dev", "recent", "whole"}) {
+		t.Errorf("at once, the file has %q", got)
+	}
+	earlier := time.Now().Add(-time.Hour)
+	d.must(os.Chtimes(filepath.Join(pin.Dir(), "swept"), earlier, earlier))
+	if got := carried(); !slices.Contains(got, "old") {
+		t.Errorf("after an hour, the file has %q", got)
+	}
+}
+
 func TestARestrictedCommandsPinIsNeverCarried(t *testing.T) {
 	d := scratchHome(t)(t, "dev", "staging")
 	p := d.pin("dev", isolated, func(p *pin.Pin) {

@@ -41,11 +41,29 @@ type Reach bool
 
 // The reaches.
 const (
-	// Every includes the pins that only a job may still have.
+	// Every includes the pins that only an old job may still have.
 	Every Reach = true
-	// Latest is the last few of each shell, so that a prompt does not slow down with every switch ever made.
+	// Latest is a bounded number, so that a prompt or a switch does not slow down with every pin ever made.
 	Latest Reach = false
 )
+
+// latestOf keeps the paths of the pins that are whole, stable or among the newest.
+func latestOf(paths []string) []string {
+	names := make([]string, len(paths))
+	for i, path := range paths {
+		names[i] = nameOf(path)
+	}
+	slices.SortFunc(names, newestFirst)
+	kept := append(wholePins(pin.Dir()), names[:min(len(names), maxWhole)]...)
+	return slices.DeleteFunc(paths, func(path string) bool {
+		return !slices.Contains(kept, nameOf(path)) && !strings.HasPrefix(nameOf(path), stableName)
+	})
+}
+
+// newestFirst orders the names of pins.
+func newestFirst(a, b string) int {
+	return cmp.Compare(b[strings.IndexByte(b, '-')+1:], a[strings.IndexByte(a, '-')+1:])
+}
 
 // numberIn returns the process number that a pin's name starts with, or 0.
 func numberIn(path string) int {
@@ -58,10 +76,10 @@ func numberIn(path string) int {
 func edited(reach Reach) []*pin.Pin {
 	var all []*pin.Pin
 	paths := recorded(pin.Dir())
-	for i, path := range paths {
-		if later := i + heldPerShell; reach == Latest && later < len(paths) && numberIn(path) != 0 && numberIn(path) == numberIn(paths[later]) {
-			continue
-		}
+	if reach == Latest {
+		paths = latestOf(paths)
+	}
+	for _, path := range paths {
 		file, errFile := os.Stat(path)
 		record, errRecord := os.Stat(pin.RecordPath(path))
 		if errFile != nil || errRecord != nil || file.ModTime().Equal(record.ModTime()) {
@@ -95,9 +113,13 @@ func Abandoned(files []string, own *pin.Pin, reach Reach) []*pin.Pin {
 	})
 }
 
-// Sweep carries the edits of [Abandoned], and deletes what nothing can need any more. It
-// returns the notices of the pins that have no prompt of their own.
+// Sweep carries the edits of [Abandoned]. Once an hour it reaches every pin, and deletes what
+// nothing can need any more. It returns the notices of the pins that have no prompt of their own.
 func (k *Keeper) Sweep(ctx context.Context, files []string, own *pin.Pin, reach Reach) (notes []string) {
+	if claimHour(pin.Dir()) {
+		reach = Every
+		defer deleteUnused(pin.Dir())
+	}
 	for _, p := range Abandoned(files, own, reach) {
 		// What fails is tried again at the next sweep, and "kcm doctor" names it.
 		_ = k.Update(ctx, p, Carry, func(p *pin.Pin) {
@@ -106,7 +128,6 @@ func (k *Keeper) Sweep(ctx context.Context, files []string, own *pin.Pin, reach 
 			}
 		})
 	}
-	deleteUnused(pin.Dir())
 	return notes
 }
 

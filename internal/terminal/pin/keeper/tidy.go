@@ -1,7 +1,6 @@
 package keeper
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -30,23 +29,26 @@ const (
 	keepIfUnsure = 14 * 24 * time.Hour
 )
 
-// trimToBudget cuts the oldest whole pins down to their own context, for any job that
-// still uses one. own is the newest, and each is about size bytes.
-func (k *Keeper) trimToBudget(own *pin.Pin, size int) {
-	dir := filepath.Dir(own.Path)
+// wholePins returns the names of those in dir that hold every entry.
+func wholePins(dir string) (names []string) {
 	links, _ := os.ReadDir(filepath.Join(dir, wholeDir))
-	var names []string
 	for _, link := range links {
 		name, _, _ := strings.Cut(link.Name(), ".")
 		names = append(names, name)
 	}
-	names = slices.Compact(names)
+	return slices.Compact(names)
+}
+
+// trimToBudget cuts the oldest whole pins down to their own context, for any job that
+// still uses one. own is the newest, and each is about size bytes.
+func (k *Keeper) trimToBudget(own *pin.Pin, size int) {
+	dir := filepath.Dir(own.Path)
+	names := wholePins(dir)
 	spare := min(budget/(size+1), maxWhole)
 	if len(names) <= spare {
 		return
 	}
-	id := func(name string) string { return name[strings.IndexByte(name, '-')+1:] }
-	slices.SortFunc(names, func(a, b string) int { return cmp.Compare(id(b), id(a)) })
+	slices.SortFunc(names, newestFirst)
 	held := map[int]int{}
 	for _, name := range names {
 		path := filepath.Join(dir, name+".yaml")
@@ -80,12 +82,15 @@ func (k *Keeper) trim(p, own *pin.Pin) {
 	})
 }
 
-// deleteUnused deletes the pins and the tombstones in dir that no job can need. It looks once an hour.
-func deleteUnused(dir string) {
+// claimHour reports whether the hourly work on dir is due, and then notes that the caller does it.
+func claimHour(dir string) bool {
 	marker := filepath.Join(dir, "swept")
-	if info, err := os.Stat(marker); err == nil && time.Since(info.ModTime()).Abs() < time.Hour || xdg.SaveCache(marker, nil) != nil {
-		return
-	}
+	info, err := os.Stat(marker)
+	return (err != nil || time.Since(info.ModTime()).Abs() >= time.Hour) && xdg.SaveCache(marker, nil) == nil
+}
+
+// deleteUnused deletes the pins and the tombstones in dir that no job can need.
+func deleteUnused(dir string) {
 	inUse := sync.OnceValues(func() (map[string]bool, bool) { return process.PathsInVariable(pin.KubeconfigVariable) })
 	files, _ := os.ReadDir(dir)
 	for _, file := range files {
