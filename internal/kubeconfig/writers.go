@@ -38,7 +38,13 @@ func WatchFile(path string) (*Watch, error) {
 //
 // It takes a few system calls on Linux and Windows. Elsewhere, on a network file
 // system and for another user's file, it runs lsof.
-func BeingWritten(path string) bool {
+func BeingWritten(path string) bool { return beingWritten(path, false) }
+
+// BeingWrittenByUser is [BeingWritten] for a file that only this user's programs write.
+// lsof sees all of those, so a fragment that none has open is not waited for.
+func BeingWrittenByUser(path string) bool { return beingWritten(path, true) }
+
+func beingWritten(path string, trustLsof bool) bool {
 	w, err := WatchFile(path)
 	if err != nil {
 		return true
@@ -46,8 +52,11 @@ func BeingWritten(path string) bool {
 	w.Close()
 	if w.Sure {
 		return false
+	} else if !trustLsof && freshFragment(path) {
+		return true
 	}
-	return freshFragment(path) || lsofFindsWriter(path, lsofPatience)
+	found, answered := lsofFindsWriter(path, lsofPatience)
+	return found || !answered && freshFragment(path)
 }
 
 // freshFragment reports whether the file changed a moment ago and stops in mid-line.

@@ -17,7 +17,10 @@ func TestAWriterIsSeenUntilItClosesTheFile(t *testing.T) {
 	kubeconfigtest.SeeWriters(t)
 	for name, beingWritten := range map[string]func(string) bool{
 		"the system": BeingWritten,
-		"lsof":       func(path string) bool { return lsofFindsWriter(path, time.Minute) },
+		"lsof": func(path string) bool {
+			found, _ := lsofFindsWriter(path, time.Minute)
+			return found
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if name == "lsof" {
@@ -77,17 +80,17 @@ func TestAnLsofThatHangsIsNotAskedAgainForAWhile(t *testing.T) {
 		}
 	}
 	lsof("sleep 600; sleep 600")
-	if lsofFindsWriter("config", time.Millisecond) {
-		t.Error("no answer counts as a writer")
+	if found, answered := lsofFindsWriter("config", time.Millisecond); found || answered {
+		t.Error("silence counts as an answer")
 	}
 	lsof(`printf 'p1\naw\n'`)
-	if lsofFindsWriter("config", time.Minute) {
+	if _, answered := lsofFindsWriter("config", time.Minute); answered {
 		t.Error("lsof was asked again at once")
 	}
 	if err := os.Chtimes(filepath.Join(xdg.Cache(), "lsof-is-slow"), time.Time{}, time.Now().Add(-lsofRest)); err != nil {
 		t.Fatal(err)
 	}
-	if !lsofFindsWriter("config", time.Minute) {
+	if found, _ := lsofFindsWriter("config", time.Minute); !found {
 		t.Error("lsof was never asked again")
 	}
 }

@@ -55,7 +55,11 @@ func answerAtDesk(t *testing.T) chan<- approval.Answer {
 	desk.Go(func() {
 		defer closeDesk()
 		for ; t.Context().Err() == nil; time.Sleep(5 * time.Millisecond) {
-			if open := approval.Waiting(); len(open) > 0 && len(answers) > 0 {
+			// In the other order, an answer could go to a question that has just been withdrawn.
+			if len(answers) == 0 {
+				continue
+			}
+			if open := approval.Waiting(); len(open) > 0 {
 				if _, err := open[0].Answer(<-answers); err != nil {
 					t.Error(err)
 				}

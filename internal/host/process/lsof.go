@@ -7,9 +7,9 @@ import (
 	"time"
 )
 
-// Lsof runs lsof, which macOS always has, and returns what it prints. That is nothing if
-// it is missing. late says that it was given up after patience, as on a dead network disk.
-func Lsof(patience time.Duration, args ...string) (out string, late bool) {
+// Lsof runs lsof, which macOS always has, and returns what it prints. It fails with
+// [context.DeadlineExceeded] if it is given up after patience, as on a dead network disk.
+func Lsof(patience time.Duration, args ...string) (string, error) {
 	program, err := exec.LookPath("lsof")
 	if err != nil {
 		program = "/usr/sbin/lsof"
@@ -17,8 +17,11 @@ func Lsof(patience time.Duration, args ...string) (out string, late bool) {
 	cmd := exec.CommandContext(context.Background(), program, append([]string{"-w", "-n", "-P"}, args...)...)
 	Isolate(cmd)
 	pipe, err := cmd.StdoutPipe()
-	if err != nil || cmd.Start() != nil {
-		return "", false
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return "", err
 	}
 	printed := make(chan []byte, 1)
 	go func() {
@@ -28,9 +31,9 @@ func Lsof(patience time.Duration, args ...string) (out string, late bool) {
 	}()
 	select {
 	case all := <-printed:
-		return string(all), false
+		return string(all), nil
 	case <-time.After(patience):
 		_ = cmd.Cancel() // One that is stuck in the kernel outlives this, so it is not waited for.
-		return "", true
+		return "", context.DeadlineExceeded
 	}
 }

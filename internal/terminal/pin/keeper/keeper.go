@@ -276,7 +276,7 @@ func (k *Keeper) takeEdit(ctx context.Context, p *pin.Pin, data []byte, depth De
 	}
 	e, unusable := readEdit(p, data)
 	// Both IDs show that a tool has finished. Without them, it may still be writing.
-	if kubectlIsWriting(p) || (unusable != nil || e.replaced) && kubeconfig.BeingWritten(p.Path) {
+	if kubectlIsWriting(p) || (unusable != nil || e.replaced) && kubeconfig.BeingWrittenByUser(p.Path) {
 		return nil, ErrBusy
 	}
 	switch {
