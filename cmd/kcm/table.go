@@ -41,20 +41,29 @@ func tableText(header []string, rows []row, room int) string {
 		rows = append([]row{{bold, header}}, rows...)
 	}
 	var all strings.Builder
+	all.Grow(len(rows) * rowWidth(widths))
 	paint := painter(os.Stdout)
 	for _, r := range rows {
-		all.WriteString(paint(r.colour, rowText(r.cells, widths, room, header == nil)) + "\n")
+		all.WriteString(paint(r.colour, rowText(r.cells, widths, room, header == nil)))
+		all.WriteByte('\n')
 	}
 	return all.String()
 }
 
+// rowWidth counts the gap after the last column too.
+func rowWidth(widths []int) (sum int) {
+	for _, width := range widths {
+		if width > 0 {
+			sum += width + columnGap
+		}
+	}
+	return sum
+}
+
 // clipNames shortens a widest column of names, if giving up a quarter of it makes the table fit.
 func clipNames(rows []row, widths []int, room int) {
-	over, widest := -columnGap-room, 0
+	over, widest := rowWidth(widths)-columnGap-room, 0
 	for i, width := range widths {
-		if width > 0 {
-			over += width + columnGap
-		}
 		if width > widths[widest] {
 			widest = i
 		}
@@ -74,6 +83,7 @@ func clipNames(rows []row, widths []int, room int) {
 func rowText(cells []string, widths []int, room int, isProse bool) string {
 	const indent = "    "
 	var b strings.Builder
+	b.Grow(rowWidth(widths))
 	column, used := 0, 0
 	for i, cell := range cells {
 		if widths[i] == 0 {
@@ -93,7 +103,8 @@ func rowText(cells []string, widths []int, room int, isProse bool) string {
 			b.WriteString("\n")
 			start, used, column = len(indent), 0, room
 		}
-		b.WriteString(strings.Repeat(" ", max(start-used, 0)) + cell)
+		b.WriteString(strings.Repeat(" ", max(start-used, 0)))
+		b.WriteString(cell)
 		used = start + size
 	}
 	return b.String()
