@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -17,6 +18,7 @@ import (
 	"kcm/internal/source"
 	"kcm/internal/terminal"
 	"kcm/internal/text"
+	"kcm/internal/text/columns"
 	"kcm/internal/text/hint"
 	"kcm/merge"
 )
@@ -61,7 +63,8 @@ func realConfig(t *terminal.Terminal) (*api.Config, error) {
 }
 
 func runTunnelLs(c *invocation) error {
-	config, err := realConfig(c.openForReading())
+	t := c.openForReading()
+	config, err := realConfig(t)
 	if err != nil {
 		return err
 	}
@@ -80,7 +83,13 @@ func runTunnelLs(c *invocation) error {
 		if !s.Since.IsZero() {
 			since = ago(s.Since)
 		}
-		cells := []string{text.List(s.Contexts, 2), s.Via, s.To, fmt.Sprint(s.Port), string(s.State), since, s.Error}
+		contexts := text.List(s.Contexts, 2)
+		if isTerminal(os.Stdout) && len(s.Contexts) > 0 {
+			// An EKS endpoint alone has 70 characters, and the context says more.
+			s.Contexts[0] = t.ShortName(s.Contexts[0])
+			contexts, s.To = text.List(s.Contexts, 1), columns.ClipMiddle(s.To, 20)
+		}
+		cells := []string{contexts, s.Via, s.To, fmt.Sprint(s.Port), string(s.State), since, s.Error}
 		rows = append(rows, row{cmp.Or(colours[s.State], plain), cells})
 	}
 	return printTable([]string{"CONTEXTS", "VIA", "TO", "PORT", "STATE", "SINCE", "ERROR"}, rows)
