@@ -5,6 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"kcm/internal/guard/gate/ready"
 	"kcm/internal/guard/policy"
 	"kcm/internal/terminal"
 	"kcm/internal/terminal/contextenv"
@@ -46,6 +47,10 @@ func action(run func(*invocation) error) cli.ActionFunc {
 
 // checkCommand asks whether this process may run a command at all. file is the value of --kubeconfig.
 func checkCommand(name, file string) error {
+	// The gate's plugin logs in with "kcm token" or "kcm tunnel", and the answer reaches only the gate.
+	if ready.ForGate() {
+		return nil
+	}
 	caller, _ := pin.Surroundings()
 	action, matters := policy.Command(name, func() bool {
 		return !caller.Restrictions.Confined || terminal.Open(file, nil).Pin.Caller().Restrictions.Confined

@@ -16,6 +16,7 @@ func TestTheGuardHoldsBackACredentialFromVault(t *testing.T) {
 	vault.Put("prod", "kubeconfig", cluster.Kubeconfig(t, "default", cluster.AdminToken))
 	u.wants(0, "kcm sync vault secret && kcm protect 'prod*' --access read-only")
 	u.wants(1, "kubectl get namespaces", "real credential would allow anything")
+	u.wants(0, "kcm exec "+context+" --read-only --yes -- kubectl get namespaces", "kube-system")
 	u.wants(0, "kcm exec "+context+" --yes -- kubectl get namespaces", "kube-system")
 	u.wants(1, "kcm exec "+context+" --yes -- kubectl create namespace shop", "kcm unlock")
 

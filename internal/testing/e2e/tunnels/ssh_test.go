@@ -246,6 +246,7 @@ func guardWorksThrough(u user) {
 	u.runs("kcm protect prod --access read-only")
 	u.fails("kubectl get ns", "kcm shell prod") // through the real file
 	u.runs("kcm tunnel stop")
+	u.runs("kcm exec prod --read-only -- kubectl auth whoami", "user/default")
 	u.runs("kcm exec prod -- kubectl auth whoami", "user/default")
 	u.fails("kcm exec prod -- kubectl create ns refused", "kcm unlock")
 	u.runs("kcm exec prod --unlock --yes -- kubectl create ns allowed", "created")
