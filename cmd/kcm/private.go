@@ -76,6 +76,9 @@ func prepare(c *invocation, t *terminal.Terminal, names, program []string) ([]pr
 	if err != nil {
 		return nil, err
 	}
+	if !c.Bool("unlock") {
+		warnOfIdleAllows(t, caller, options.Restrictions, approved, len(names))
+	}
 	if approved = approved[:len(names)]; c.Bool("unlock") {
 		if err := confirmCommandUnlock(c, t, approved); err != nil {
 			return nil, err
@@ -128,6 +131,23 @@ func addFurtherContexts(c *invocation, t *terminal.Terminal, names []string, o *
 		limit.Except = append(limit.Except, at)
 	}
 	return nil
+}
+
+// warnOfIdleAllows names each --allow that a cluster's level overrules. The first own of to are the command's own contexts.
+func warnOfIdleAllows(t *terminal.Terminal, caller policy.Caller, r policy.Restrictions, to []terminal.Destination, own int) {
+	for _, at := range slices.Concat(r.ReadOnly.Except, r.Approve.Except) {
+		for i, each := range to {
+			g, err := t.Guard()
+			if err != nil || at.Context != each.Context().Name && (at.Context != "" || i >= own) {
+				continue
+			}
+			s := g.Situation(caller, each.Context())
+			s.Restrictions = policy.Restrictions{}
+			if policy.Decide(s, policy.Action{Kind: policy.Write, Namespace: at.Namespace}).Verdict == policy.Refuse {
+				tell("warning", fmt.Sprintf("--allow does not open %s/%s, because that cluster is %s", t.ShortName(s.Context), at.Namespace, s.Level), "")
+			}
+		}
+	}
 }
 
 // confirmCommandUnlock asks once for all the clusters that --unlock would open.

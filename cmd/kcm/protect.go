@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -105,6 +106,7 @@ func runProtect(c *invocation) error {
 			return err
 		}
 	}
+	protected := protectedNames(t)
 	if c.Bool("remove") {
 		err, conditions = settings.RemoveRule(c.Context, rule), nil
 	} else {
@@ -115,7 +117,27 @@ func runProtect(c *invocation) error {
 	}
 	paths := settings.Paths()
 	say("saved in %s", short(paths[len(paths)-1]))
+	still := protectedNames(c.openForReading())
+	maps.DeleteFunc(protected, func(name string, _ bool) bool { return still == nil || still[name] })
+	if len(protected) > 0 {
+		tell("warning", "no longer protected: "+text.List(slices.Sorted(maps.Keys(protected)), 8), "")
+	}
 	return applyRules(c, conditions)
+}
+
+// protectedNames returns the contexts that a rule covers, or nil if that cannot be told.
+func protectedNames(t *terminal.Terminal) map[string]bool {
+	g, err := t.Guard()
+	if err != nil {
+		return nil
+	}
+	names := map[string]bool{}
+	for _, coverage := range g.Coverage() {
+		for _, each := range coverage.Contexts {
+			names[each.Name] = true
+		}
+	}
+	return names
 }
 
 func confirmWeakening(c *invocation, t *terminal.Terminal, what string) error {

@@ -156,11 +156,11 @@ func agreeToRevert(c *invocation, t *terminal.Terminal, target merge.Context, pl
 	switch {
 	case len(plan.Conflicts) > 0:
 		err := errors.New("nothing was changed, because " + strings.Join(plan.Conflicts, "\nand "))
-		return hint.With(err, `revert the later commands in "kcm log" first, or make the change by hand`)
+		return hint.With(err, `if "kcm log" has the later change, revert that first; else go by hand, with the values from "kcm log --show"`)
 	case len(plan.Steps) == 0 && len(plan.Lost) > 0:
 		return errors.New("there is nothing else to take back")
 	case len(plan.Steps) == 0:
-		say("there is nothing to take back: all is as it was before that command")
+		say("there is nothing to take back: that command changed nothing, or has been reverted")
 		return nil
 	}
 	g, err := t.Guard()

@@ -185,15 +185,18 @@ func (s *setupRun) sync(about string, prepare func(source.Environment) (*source.
 		if err != nil {
 			return preview, err
 		}
-		const shown = 10
 		changes := slices.DeleteFunc(slices.Clone(preview.Changes), func(ch merge.Change) bool { return ch.Action == merge.Unchanged })
+		shown := 10
+		if s.c.Bool("dry-run") {
+			shown = len(changes)
+		}
 		if len(changes) > 0 {
 			say("this is what would be written:")
 		}
 		if err := printChanges(changes[:min(len(changes), shown)]); err != nil {
 			return preview, err
 		} else if len(changes) > shown {
-			say("and %d more", len(changes)-shown)
+			say("and %d more; --dry-run lists them all", len(changes)-shown)
 		}
 		err = s.agree("add %s to %s, and save this search?", text.Count(count(changes, merge.Added), "context"), short(run.t.Home()))
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"k8s.io/client-go/tools/clientcmd/api"
 
@@ -27,6 +28,15 @@ type Bypass struct {
 // credential from "kcm token". config holds their entries.
 func (g *Guard) Bypasses(contexts []merge.Context, config *api.Config) []Bypass {
 	var all []Bypass
+	synced := sync.OnceValue(func() map[string]bool {
+		keys := map[string]bool{}
+		for _, c := range g.Contexts() {
+			if c.Provider != "" {
+				keys[ClusterKey(c)] = true
+			}
+		}
+		return keys
+	})
 	for _, c := range contexts {
 		if !g.Level(c).Guards() || source.AsksKcm(config.AuthInfos[c.User]) {
 			continue
@@ -37,21 +47,19 @@ func (g *Guard) Bypasses(contexts []merge.Context, config *api.Config) []Bypass 
 			_, program, _ := strings.Cut(c.Auth, " ")
 			b.Cause = "a credential from " + program
 		}
-		if eksentry.TargetOf(config.AuthInfos[c.User]).Cluster != "" {
-			b.Remedy = fmt.Sprintf(`sync it again with "kcm sync eks %s --auth kcm"; run "kcm rm" on it if a synced context has that cluster; or %s`, takeOverFlag(c), b.Remedy)
+		switch {
+		case eksentry.TargetOf(config.AuthInfos[c.User]).Cluster == "":
+		case c.Provider != "":
+			// It was changed by hand or by "kcm eject", or was synced with --auth aws.
+			b.Remedy = `sync it again with "kcm sync eks --force --auth kcm"; or ` + b.Remedy
+		case synced()[ClusterKey(c)]:
+			b.Remedy = `a synced context has that cluster, so remove this one with "kcm rm"`
+		default:
+			b.Remedy = `take it over with "kcm sync eks --adopt --auth kcm"; or ` + b.Remedy
 		}
 		all = append(all, b)
 	}
 	return all
-}
-
-// takeOverFlag returns the flag that lets a sync replace the credential of c. One that
-// kcm has marked was changed by hand or by "kcm eject", or was synced with --auth aws.
-func takeOverFlag(c merge.Context) string {
-	if c.Provider != "" {
-		return "--force"
-	}
-	return "--adopt"
 }
 
 // A BypassGroup is the contexts that get round the guard in one way.

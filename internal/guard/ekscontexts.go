@@ -57,6 +57,8 @@ func (token eksToken) candidates(contexts []merge.Context, config func() (*api.C
 			named = append(named, c)
 		}
 	}
+	// A refusal names the first, and it is the synced ones that run "kcm token".
+	slices.SortStableFunc(signed, func(a, b merge.Context) int { return cmp.Compare(b.Provider, a.Provider) })
 	return signed, named, nil
 }
 

@@ -79,7 +79,9 @@ func (p *proxy) hold(r *http.Request, c *client, request call, d policy.Decision
 		if shown.Failure != nil {
 			return outcome{failure: shown.Failure}
 		}
-		q.Title, q.Lines = shown.Title, shown.Lines
+		if q.Title, q.Lines = shown.Title, shown.Lines; shown.Release != nil && q.Note == "" {
+			q.Note = "after a y, each object is asked for; a no there leaves the release failed"
+		}
 		if user := r.Header.Get("Impersonate-User"); user != "" {
 			q.Title += " as " + user
 		}

@@ -208,7 +208,11 @@ func (l *Line) checkArgs(commandOnly bool) error {
 	}
 	switch {
 	case len(l.Args) > 0 && most == 0 && len(names) > 0:
-		return l.suggest(fmt.Errorf("%q has no command %q", l.Name(), l.Args[0]), "", l.Args[0], names)
+		err := fmt.Errorf("%q has no command %q", l.Name(), l.Args[0])
+		if find(c, l.Args[0]) != nil {
+			return hint.With(err, `that is a flag: run "%s --%s"`, l.Name(), l.Args[0])
+		}
+		return l.suggest(err, "", l.Args[0], names)
 	case c.Action == nil:
 		return l.seeHelp(fmt.Errorf("%q needs one of: %s", l.Name(), strings.Join(names, ", ")))
 	case commandOnly:

@@ -33,7 +33,8 @@ func (m machine) testWithAndAllow() {
 	if got := term.works(inside + "kubectl config get-contexts -o name"); got != "admin\nprod" {
 		m.t.Errorf("the contexts are %q", got)
 	}
-	term.works(inside + "kubectl --context prod get configmap greeting")
+	// With no token in the cache, the gate's plugin runs the whole of "kcm token eks" inside the restriction.
+	term.works(`rm -rf "$XDG_CACHE_HOME/kcm/aws"; ` + inside + "kubectl --context prod get configmap greeting")
 	term.works(inside + "kubectl --context admin -n sandbox create configmap allowed")
 	for _, line := range []string{
 		"kubectl --context admin -n default create configmap beyond", "kubectl --context prod -n sandbox create configmap beyond",
@@ -46,7 +47,7 @@ func (m machine) testWithAndAllow() {
 	term.works(inside + "kcm exec admin -- kubectl --context admin -n sandbox create configmap allowed-inside")
 	term.fails("kcm exec prod -- kcm exec dev -- true", "has only prod")
 	m.protect("read-only")
-	term.fails(inside+"kubectl --context admin -n sandbox create configmap beyond", "admin is read-only")
+	term.fails(inside+"kubectl --context admin -n sandbox create configmap beyond", "admin is read-only", "--allow does not open admin/sandbox")
 	m.holds("beyond", false)
 	if got := m.admin("-n", "sandbox", "get", "configmaps", "-o", "name").Stdout; got != "configmap/allowed\nconfigmap/allowed-inside\n" {
 		m.t.Errorf("the namespace holds %q", got)
@@ -125,7 +126,7 @@ func (m machine) testNewEntry() {
 	}
 
 	m.protect("read-only")
-	term.fails("kcm exec prod -- sh -c '"+update+write+"'", "fresh is read-only", "unguarded", "kcm sync eks")
+	term.fails("kcm exec prod -- sh -c '"+update+write+"'", "fresh is read-only", "unguarded", `"kcm rm"`)
 	term.works("kcm rm fresh --yes; kcm use dev")
 	term.works("sh -c '"+update+"true'; __kcm_hook", "unguarded", "kcm sync eks")
 	term.fails(write, "fresh is read-only")

@@ -59,6 +59,8 @@ func (m machine) testAnswers() {
 
 	for _, key := range []string{"C-c", "C-z"} {
 		p.start("kubectl create configmap interrupted").isAsked().Type(key)
+		// Until the shell has the terminal back, what is typed belongs to the question.
+		testterm.Await(m.t, "the prompt", p.Screen, func(seen string) bool { return strings.HasSuffix(seen, "$") })
 		p.start("kill -9 %1 2>/dev/null; kubectl create configmap after-" + strings.ToLower(key)).isAsked("after-").answers("y").ends(0)
 		m.holds("interrupted", false)
 	}
