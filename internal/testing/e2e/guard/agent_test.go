@@ -128,7 +128,7 @@ func (m machine) testNewEntry() {
 	m.protect("read-only")
 	term.fails("kcm exec prod -- sh -c '"+update+write+"'", "fresh is read-only", "unguarded", `"kcm rm"`)
 	term.works("kcm rm fresh --yes; kcm use dev")
-	term.works("sh -c '"+update+"true'; __kcm_hook", "unguarded", "kcm sync eks")
+	term.works("sh -c '"+update+"true'; __kcm_hook", "unguarded", `"kcm rm"`)
 	term.fails(write, "fresh is read-only")
 	m.holds("by-new-entry", false)
 }
