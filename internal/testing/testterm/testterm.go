@@ -6,6 +6,7 @@ package testterm
 import (
 	"errors"
 	"io"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"strings"
@@ -48,20 +49,34 @@ type Silent struct {
 // NewSilent opens a terminal that closes with the test.
 func NewSilent(t testing.TB, width, height int) *Silent {
 	t.Helper()
-	keyboard, tty, err := pty.Open()
+	keyboard, tty, err := openPair(width, height)
 	if errors.Is(err, pty.ErrUnsupported) {
 		t.Skip("this system has no pseudo-terminals")
-	}
-	if err == nil {
-		err = pty.Setsize(tty, &pty.Winsize{Cols: uint16(width), Rows: uint16(height)})
-	}
-	if err != nil {
+	} else if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = errors.Join(tty.Close(), keyboard.Close()) })
 	s := &Silent{TTY: tty, t: t, keyboard: keyboard}
 	go func() { _, _ = io.Copy((*recorder)(s), keyboard) }() // It ends when the terminal closes.
 	return s
+}
+
+// openPair returns the two ends of one terminal. pty.Open gives terminal 0 as the second if the
+// goroutine's stack moves during its system call, so a random size in pixels must come through.
+func openPair(width, height int) (keyboard, tty *os.File, err error) {
+	for range 3 {
+		if keyboard, tty, err = pty.Open(); err != nil {
+			continue
+		}
+		size := pty.Winsize{Cols: uint16(width), Rows: uint16(height), X: 1 + rand.N[uint16](30000)}
+		errSet := pty.Setsize(keyboard, &size)
+		got, errGet := pty.GetsizeFull(tty)
+		if errSet == nil && errGet == nil && *got == size {
+			return keyboard, tty, nil
+		}
+		err = errors.Join(errors.New("the two ends of a terminal do not belong together"), errSet, errGet, tty.Close(), keyboard.Close())
+	}
+	return nil, nil, err
 }
 
 type recorder Silent
