@@ -210,7 +210,7 @@ func TestBadConfigurationIsExplained(t *testing.T) {
 		"is not valid":                "[profile p]\nrole_arn = " + roleARN + "\nsource_profile = q\n[profile q]\nrole_arn = " + roleARN + "\nsource_profile = p\n",
 		"credential_source must be":   "[profile p]\nrole_arn = " + roleARN + "\ncredential_source = Moon\n",
 		"sso_role_name":               "[profile p]\nsso_session = corp\nsso_account_id = 1\n" + standin.SSOConfig("corp"),
-		"line 4 is neither":           "[profile p]\naws_access_key_id = a\naws_secret_access_key = b\n[profile q\naws_access_key_id = c\n",
+		`line 4 lacks its "]"`:        "[profile p]\naws_access_key_id = a\naws_secret_access_key = b\n[profile q\naws_access_key_id = c\n",
 		"line 2 is neither":           "[profile p]\n" + hidden + "\n",
 		"line 3 repeats a key":        "[profile p]\nkey = 1\nKEY = " + hidden + "\n",
 		"program that was not found":  "[profile p]\ncredential_process = TOKEN=" + hidden + " no-such-program\n",

@@ -51,9 +51,13 @@ func readCatalogue(configFile, credentialsFile string) (Catalogue, error) {
 		if strict[i], err = parseINI(content); err == nil {
 			continue
 		}
-		fault = hint.With(fmt.Errorf("%s is not valid: %w", path, err), "correct it; the AWS CLI cannot read it either")
 		// The SDK would give the keys under a broken heading to the profile above it.
-		if regexp.MustCompile(`(?m)^[ \t]*\[[^\]\n]*$`).MatchString(content) {
+		unclosed := regexp.MustCompile(`(?m)^[ \t]*\[[^\]\n]*$`).FindStringIndex(content)
+		if unclosed != nil {
+			err = fmt.Errorf(`the heading on line %d lacks its "]"`, 1+strings.Count(content[:unclosed[0]], "\n"))
+		}
+		fault = hint.With(fmt.Errorf("%s is not valid: %w", path, err), "correct it; the AWS CLI cannot read it either")
+		if unclosed != nil {
 			return Catalogue{}, fault
 		}
 	}
