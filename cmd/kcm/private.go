@@ -76,13 +76,11 @@ func prepare(c *invocation, t *terminal.Terminal, names, program []string) ([]pr
 	if err != nil {
 		return nil, err
 	}
+	approved, further := approved[:len(names)], approved[len(names):]
 	if !c.Bool("unlock") {
-		warnOfIdleAllows(t, caller, options.Restrictions, approved, len(names))
-	}
-	if approved = approved[:len(names)]; c.Bool("unlock") {
-		if err := confirmCommandUnlock(c, t, approved); err != nil {
-			return nil, err
-		}
+		warnOfIdleAllows(t, caller, options.Restrictions, approved, further)
+	} else if err := confirmCommandUnlock(c, t, approved); err != nil {
+		return nil, err
 	}
 	if options.Restrictions.Any() && !caller.Restrictions.Confined && !options.Restrictions.Sandbox {
 		warnOfStartupFiles()
@@ -133,14 +131,18 @@ func addFurtherContexts(c *invocation, t *terminal.Terminal, names []string, o *
 	return nil
 }
 
-// warnOfIdleAllows names each --allow that a cluster's level overrules. The first own of to are the command's own contexts.
-func warnOfIdleAllows(t *terminal.Terminal, caller policy.Caller, r policy.Restrictions, to []terminal.Destination, own int) {
+// warnOfIdleAllows names each --allow that a cluster's level overrules. further are the contexts of --with.
+func warnOfIdleAllows(t *terminal.Terminal, caller policy.Caller, r policy.Restrictions, own, further []terminal.Destination) {
 	for _, at := range slices.Concat(r.ReadOnly.Except, r.Approve.Except) {
-		for i, each := range to {
-			g, err := t.Guard()
-			if err != nil || at.Context != each.Context().Name && (at.Context != "" || i >= own) {
-				continue
-			}
+		g, err := t.Guard()
+		if err != nil {
+			return
+		}
+		meant := own
+		if at.Context != "" {
+			meant = slices.DeleteFunc(slices.Concat(own, further), func(each terminal.Destination) bool { return each.Context().Name != at.Context })
+		}
+		for _, each := range meant {
 			s := g.Situation(caller, each.Context())
 			s.Restrictions = policy.Restrictions{}
 			if policy.Decide(s, policy.Action{Kind: policy.Write, Namespace: at.Namespace}).Verdict == policy.Refuse {

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -106,8 +105,9 @@ func runProtect(c *invocation) error {
 			return err
 		}
 	}
-	protected := protectedNames(t)
+	var before []merge.Context
 	if c.Bool("remove") {
+		before = protectedContexts(t)
 		err, conditions = settings.RemoveRule(c.Context, rule), nil
 	} else {
 		err = settings.SaveRule(c.Context, rule)
@@ -117,27 +117,32 @@ func runProtect(c *invocation) error {
 	}
 	paths := settings.Paths()
 	say("saved in %s", short(paths[len(paths)-1]))
-	still := protectedNames(c.openForReading())
-	maps.DeleteFunc(protected, func(name string, _ bool) bool { return still == nil || still[name] })
-	if len(protected) > 0 {
-		tell("warning", "no longer protected: "+text.List(slices.Sorted(maps.Keys(protected)), 8), "")
-	}
+	warnOfUnprotected(c, before)
 	return applyRules(c, conditions)
 }
 
-// protectedNames returns the contexts that a rule covers, or nil if that cannot be told.
-func protectedNames(t *terminal.Terminal) map[string]bool {
+// protectedContexts returns none if that cannot be told.
+func protectedContexts(t *terminal.Terminal) []merge.Context {
 	g, err := t.Guard()
 	if err != nil {
 		return nil
 	}
-	names := map[string]bool{}
-	for _, coverage := range g.Coverage() {
-		for _, each := range coverage.Contexts {
-			names[each.Name] = true
-		}
+	return slices.DeleteFunc(slices.Clone(g.Contexts()), func(each merge.Context) bool { return !g.Protects(each) })
+}
+
+// warnOfUnprotected names those of some contexts that the saved rules do not cover.
+func warnOfUnprotected(c *invocation, contexts []merge.Context) {
+	if len(contexts) == 0 {
+		return
 	}
-	return names
+	g, err := c.openForReading().Guard()
+	if err != nil {
+		return // applyRules reports it
+	}
+	if names := namesOf(slices.DeleteFunc(contexts, g.Protects)); len(names) > 0 {
+		slices.Sort(names)
+		tell("warning", "no longer protected: "+text.List(slices.Compact(names), 8), "")
+	}
 }
 
 func confirmWeakening(c *invocation, t *terminal.Terminal, what string) error {
